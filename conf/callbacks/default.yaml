@@ -1,0 +1,9 @@
+# Set an entry to null to drop it.
+finite_loss:
+  _target_: tubecnn.callbacks.finite_loss.FiniteLoss
+progress:
+  _target_: tubecnn.callbacks.progress.Progress
+forecast:
+  _target_: tubecnn.callbacks.forecast.Forecast
+keep_best:
+  _target_: tubecnn.callbacks.keep_best.KeepBest

@@ -1,0 +1,55 @@
+# @package _global_
+# Generated videos, and a T-CNN small enough to learn them from scratch in minutes on a CPU.
+defaults:
+  - override /encoder: c3d_narrow
+
+dataset:
+  _target_: tubecnn.data.datasets.synthetic.generate_synthetic
+  train_videos: 480
+  test_videos: 96
+  frames: 48
+  unrelated: false  # fill idle stretches with motions that belong to no class
+  seed: 0
+
+clip:
+  size: [80, 112]
+
+tpn:
+  channels: 64
+  proposals: 10
+  margin: 0.1
+  fused_channels: 32
+  hidden: [128, 128]
+
+recognition:
+  normalize: true
+  hidden: [128, 128]
+  dropout: 0.1
+
+schedule:
+  update_steps: 0.5
+  tpn_update_lr: 0.5
+  tpn:
+    steps: 1600
+    optimizer: adamw
+    lr: 1.5e-3
+    weight_decay: 0.01
+    warmup: 0.05
+    decay: cosine
+    validations: 2
+    positive_iou: 0.6
+    negative_iou: 0.4
+    negatives: 16
+    refined: 4
+  recognition:
+    steps: 800
+    batch: 4
+    max_clips: 1
+    optimizer: adamw
+    lr: 1e-3
+    weight_decay: 0.01
+    warmup: 0.05
+    decay: cosine
+    validations: 2
+    proposals: 2
+    jitter: 0.05

@@ -1,0 +1,6 @@
+# Arguments of Lightning's Trainer; add others as +trainer.NAME=VALUE.
+accelerator: auto
+devices: 1
+precision: auto  # mixed on a GPU, float32 elsewhere
+gradient_clip_val: 10.0
+log_every_n_steps: 20

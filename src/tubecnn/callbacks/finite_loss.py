@@ -1,0 +1,27 @@
+"""Stopping a run that has diverged."""
+
+from typing import Any
+
+import pytorch_lightning as pl
+
+from tubecnn.errors import UserError
+from tubecnn.tasks.stage import StageModule
+
+
+class FiniteLoss(pl.Callback):
+    """Looks at the loss now and then, since each look waits for the GPU, and before every validation."""
+
+    def __init__(self, every: int = 20) -> None:
+        self.every = every
+
+    def on_train_batch_end(
+        self, trainer: pl.Trainer, pl_module: pl.LightningModule, outputs: Any, *_: Any, **__: Any
+    ) -> None:
+        assert isinstance(pl_module, StageModule)
+        due = trainer.global_step % self.every == 0 or trainer.is_last_batch or trainer.global_step == trainer.max_steps
+        if due and not outputs["loss"].isfinite():
+            stage = pl_module.stage
+            raise UserError(
+                f"The loss is {outputs['loss'].item()} at step {trainer.global_step} of {stage.name}: training "
+                f"has diverged. Lower schedule.{stage.head}.lr, which gave a rate of {stage.optimisation.lr:g}."
+            )

@@ -1,0 +1,38 @@
+"""Model selection."""
+
+import logging
+from typing import Any
+
+import pytorch_lightning as pl
+from torch import Tensor
+
+from tubecnn.tasks.stage import StageModule
+
+log = logging.getLogger(__name__)
+
+
+class KeepBest(pl.Callback):
+    """Ends a stage on the weights that did best on the validation videos; the later ones win a tie."""
+
+    def __init__(self) -> None:
+        self.score = -1.0
+        self.weights: dict[str, Tensor] = {}
+
+    def on_validation_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        assert isinstance(pl_module, StageModule)
+        score = pl_module.scores.get(pl_module.monitor)
+        if score is not None and score >= self.score:
+            self.score = score
+            trained = ((name, value) for name, value in pl_module.named_parameters() if value.requires_grad)
+            self.weights = {name: value.detach().to("cpu", copy=True) for name, value in trained}
+
+    def on_fit_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        if self.weights:
+            pl_module.load_state_dict(self.weights, strict=False)
+            log.info("Kept the weights with %s = %.3f", pl_module.monitor, self.score)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"score": self.score, "weights": self.weights}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.score, self.weights = state_dict["score"], state_dict["weights"]

@@ -1,0 +1,66 @@
+"""Turning the exceptions that a user's mistake causes into one readable message."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from hydra import compose
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException, InstantiationException, OverrideParseException
+from hydra.initialize import initialize_config_dir, initialize_config_module
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import ValidationError
+
+from tubecnn.errors import UserError
+
+
+def explain(error: BaseException, command: str, arguments: Sequence[str], configs: str) -> str | None:
+    """The message for a user, or ``None`` if the error is a bug whose traceback should show."""
+    if isinstance(error, UserError):
+        # From a loader's worker, the message comes wrapped in that process's traceback.
+        return str(error).rpartition("UserError: ")[2].rstrip()
+    if isinstance(error, OSError):
+        return f"{error}. Check the path, its permissions and the free space on its disk."
+    if isinstance(error, OverrideParseException):
+        return (
+            f"Cannot parse {error.override!r}. Write settings as key=value, and quote a value with special "
+            "characters twice: \"output='runs (old)'\"."
+        )
+    if isinstance(error, HydraException | OmegaConfBaseException) and not isinstance(error, InstantiationException):
+        unknown = re.match(r"Could not override '(.+?)'", str(error))
+        if unknown is None:
+            return str(error).partition("Config search path")[0].strip()
+        near = difflib.get_close_matches(unknown[1], _known_keys(command, arguments, configs), n=3)
+        hint = f" Did you mean {' or '.join(near)}?" if near else ""
+        return f"There is no setting {unknown[1]!r} for this dataset and model.{hint} Add --help to list them."
+    return None
+
+
+def invalid_settings(error: ValidationError, section: str) -> UserError:
+    """Name each refused value by its key on the command line."""
+    lines = (
+        f"{'.'.join(filter(None, [section, *map(str, problem['loc'])]))}={problem['input']!r}: {problem['msg']}."
+        for problem in error.errors()
+    )
+    return UserError("Bad setting " + "\nBad setting ".join(lines))
+
+
+def _known_keys(command: str, arguments: Sequence[str], configs: str) -> list[str]:
+    """The groups, and the settings under the groups that ``arguments`` choose."""
+    GlobalHydra.instance().clear()
+    package = configs.removeprefix("pkg://")
+    initialize = initialize_config_dir if package == configs else initialize_config_module
+    with initialize(package, version_base="1.3"):
+        groups = list(GlobalHydra.instance().config_loader().list_groups(""))
+        config = compose(command)
+        with suppress(HydraException):
+            config = compose(command, [item for item in arguments if item.partition("=")[0] in groups])
+    return groups + list(_keys(OmegaConf.to_container(config)))
+
+
+def _keys(node: Any, prefix: str = "") -> Iterator[str]:
+    for key, value in node.items():
+        yield from _keys(value, f"{prefix}{key}.") if isinstance(value, dict) else [f"{prefix}{key}"]

@@ -1,0 +1,94 @@
+"""Lightning's Trainers and loggers for one run."""
+
+import logging
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import pytorch_lightning as pl
+import torch
+from pytorch_lightning.loggers import Logger, WandbLogger
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
+from pytorch_lightning.utilities.warnings import PossibleUserWarning
+
+from tubecnn.cli.config import Config, build
+from tubecnn.cli.run_folder import RunFolder
+from tubecnn.errors import UserError
+
+
+@dataclass(frozen=True)
+class Session:
+    """What the Trainers of a run's stages share."""
+
+    config: Config
+    folder: RunFolder
+    loggers: list[Logger]
+
+    def trainer(self, *callbacks: pl.Callback, **options: Any) -> pl.Trainer:
+        """A Trainer from the ``trainer`` and ``callbacks`` groups, with a stage's own additions."""
+        settings = dict(self.config["trainer"])
+        if settings["precision"] == "auto":
+            settings["precision"] = _precision(settings["accelerator"])
+        configured = [build(values, f"callbacks.{name}") for name, values in _chosen(self.config, "callbacks")]
+        fixed = {
+            "default_root_dir": self.folder.path,
+            "logger": self.loggers,
+            "callbacks": [*configured, *callbacks],
+            "enable_checkpointing": any(isinstance(c, pl.callbacks.Checkpoint) for c in (*configured, *callbacks)),
+            "enable_progress_bar": False,
+            "enable_model_summary": False,
+            "num_sanity_val_steps": 0,
+            **options,
+        }
+        if clash := set(fixed) & set(settings):
+            raise UserError(f"trainer.{min(clash)} cannot be set: the schedule and callbacks settings decide it.")
+        try:
+            trainer = pl.Trainer(**settings, **fixed)
+        except (MisconfigurationException, TypeError, ValueError) as error:
+            raise UserError(f"Bad trainer setting: {error}") from error
+        if trainer.world_size > 1:
+            raise UserError("A run uses one device. Set trainer.devices=1 and trainer.num_nodes=1.")
+        return trainer
+
+    @property
+    def device(self) -> torch.device:
+        return self.trainer().strategy.root_device
+
+
+@contextmanager
+def open_session(config: Config, folder: RunFolder, seed: int) -> Iterator[Session]:
+    """Seed, and open the loggers; W&B's run ends with the block, marked as failed if that raised."""
+    for name in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)  # its banner would repeat for every stage
+    warnings.filterwarnings("ignore", category=PossibleUserWarning)
+    warnings.filterwarnings("ignore", message=".*LeafSpec")
+    # W&B sends crash reports even when it is offline.
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    os.environ.setdefault("WANDB_SILENT", "true")
+    os.environ.setdefault("WANDB_CONSOLE", "off")
+    pl.seed_everything(seed)
+    loggers = [build(values, f"logger.{name}") for name, values in _chosen(config, "logger")]
+    for logger in loggers:
+        logger.log_hyperparams(config)
+    exit_code = 1
+    try:
+        yield Session(config, folder, loggers)
+        exit_code = 0
+    finally:
+        for logger in loggers:
+            if isinstance(logger, WandbLogger):
+                logger.experiment.finish(exit_code)
+
+
+def _chosen(config: Config, group: str) -> list[tuple[str, Config]]:
+    """A group's entries, less those set to null."""
+    return [(name, values) for name, values in (config.get(group) or {}).items() if values]
+
+
+def _precision(accelerator: str) -> str:
+    if accelerator == "cpu" or not torch.cuda.is_available():
+        return "32-true"
+    return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"

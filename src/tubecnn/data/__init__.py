@@ -1,0 +1,1 @@
+"""Annotations, footage, caches and training samples."""

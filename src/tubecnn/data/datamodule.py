@@ -1,0 +1,94 @@
+"""Lightning's view of a dataset."""
+
+import logging
+import math
+import os
+from typing import Any
+
+import pytorch_lightning as pl
+import torch
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+
+from tubecnn.data.sampler import draw_samples
+from tubecnn.data.samples import ClipSamples, TubeSamples
+from tubecnn.data.sources import ClipSource, FrameSource
+from tubecnn.settings import DataSettings, Optimisation
+from tubecnn.structures import Annotations, Split, VideoRecord
+
+log = logging.getLogger(__name__)
+
+REUSE = 8  # samples from each decoding of a video, when the cache cannot hold the dataset
+
+
+class VideoDataModule(pl.LightningDataModule):
+    """Training batches of clips or tubes; validation and testing take whole videos, one at a time."""
+
+    def __init__(self, annotations: Annotations, source: ClipSource, settings: DataSettings) -> None:
+        super().__init__()
+        self.annotations = annotations
+        self.source = source
+        self.settings = settings
+        self.cached = True
+
+    def fill_cache(self, flip: bool) -> None:
+        """Decode or encode every video now, which also finds broken ones before training starts."""
+        videos = [
+            self.source.recipes(video, flip and video.split == "train")
+            for video in tqdm(self.annotations.videos, "Hashing videos", unit="video", leave=False, delay=1)
+        ]
+        needed = sum(recipe.nbytes for recipes in videos for recipe in recipes)
+        self.cached = needed <= self.source.cache.budget
+        if not self.cached:
+            log.warning(
+                "The dataset needs %.1f GB of cache and data.cache_gb is %g, so training will redo some work.",
+                needed / 1e9,
+                self.settings.cache_gb,
+            )
+            return
+        action = "Decoding" if isinstance(self.source, FrameSource) else "Encoding"
+        for recipes in tqdm(videos, f"{action} videos", unit="video", leave=False):
+            for recipe in recipes:
+                self.source.cache.open(recipe)
+
+    def train_on(self, samples: ClipSamples | TubeSamples, plan: Optimisation, seed: int) -> None:
+        """Choose what the next stage trains on."""
+        self._training = samples, plan, seed
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        """One epoch: the steps up to the next validation. The Trainer must reload it every epoch."""
+        samples, plan, seed = self._training
+        assert self.trainer is not None
+        # Lightning validates only after a whole epoch, so the last one has just the steps that are left.
+        steps = max(1, min(math.ceil(plan.steps / plan.validations), plan.steps - self.trainer.global_step))
+        seeds = [seed, self.trainer.global_step]
+        return DataLoader(
+            samples,
+            batch_size=plan.batch,
+            sampler=draw_samples(samples.weights, plan.batch * steps, seeds, 1 if self.cached else REUSE),
+            collate_fn=samples.collate,
+            num_workers=self._workers(),
+            pin_memory=torch.cuda.is_available(),
+        )
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        return self._records("val")
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        return self._records("test")
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        if isinstance(batch, VideoRecord):
+            return batch
+        return super().transfer_batch_to_device(batch, device, dataloader_idx)
+
+    def _records(self, split: Split) -> DataLoader[Any]:
+        """Records only: whoever takes one streams its clips from ``source``."""
+        return DataLoader(self.annotations.split(split), batch_size=None)  # type: ignore[arg-type]
+
+    def _workers(self) -> int:
+        if not isinstance(self.source, FrameSource):
+            return 0  # a cache miss runs the encoder, which lives in this process
+        if self.settings.workers != "auto":
+            return self.settings.workers
+        return min(8, (os.cpu_count() or 1) - 1) if torch.cuda.is_available() else 0

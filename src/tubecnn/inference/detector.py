@@ -1,0 +1,142 @@
+"""Finding action tubes in a video of any length."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tubecnn.data.frames import ClipBatch, cut_clips, resize
+from tubecnn.data.video import read_video
+from tubecnn.errors import UserError
+from tubecnn.inference.tube_builder import TubeFeatures, join_pieces
+from tubecnn.models.checkpoint import load_checkpoint
+from tubecnn.models.tcnn import TCNN
+from tubecnn.ops.linking import Linker, Window
+from tubecnn.ops.trellis import Proposals, top_tubes
+from tubecnn.ops.tubes import boxes_at, tube_nms
+from tubecnn.structures import Size, Tube
+
+
+class Detector:
+    """Encodes each clip once, proposes, links, and classifies a tube as soon as it ends.
+
+    Tubes go in and come out in the pixels of the original video, whose ``size`` the methods take.
+    """
+
+    def __init__(self, network: TCNN) -> None:
+        self.network = network
+        self.settings = network.settings
+
+    @classmethod
+    def load(cls, path: str | Path, device: str | torch.device | None = None) -> "Detector":
+        """Open a ``model.ckpt``, by default on the GPU if there is one."""
+        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        return cls(load_checkpoint(Path(path).expanduser()).to(device).eval())
+
+    def __call__(self, video: str | Path) -> list[Tube]:
+        """The tubes in a video file, best first."""
+        if "tpn" not in self.network.heads:
+            raise UserError("This model has no proposal network, so it finds no tubes. Train with model=tcnn.")
+        frames = read_video(video)
+        first = next(frames)
+        resized = (resize(frame, self.settings.clip.size) for frame in chain([first], frames))
+        clips = cut_clips(resized, self.settings.clip, self.network.encoder.description)
+        return self.detect(clips, (first.shape[0], first.shape[1]))
+
+    @torch.no_grad()
+    def detect(self, clips: Iterable[ClipBatch], size: Size) -> list[Tube]:
+        """One tube for each linked proposal and plausible class; with no recognition head, the proposals."""
+        if "recognition" not in self.network.heads:
+            return self.propose(clips, size)
+        features: dict[int, TubeFeatures] = defaultdict(lambda: TubeFeatures(self.network.recognition))
+        tubes = []
+        for window, tops, finished in self._link(self._proposals(clips)):
+            self._pool(tops, window.start, window.pieces, features)
+            for key, tube in finished.items():
+                tubes += self._label(tube.resized(self.settings.clip.size, size), features.pop(key))
+        return tube_nms(tubes, self.settings.linking.nms_iou)
+
+    @torch.no_grad()
+    def propose(self, clips: Iterable[ClipBatch], size: Size, whole_video: int = 0) -> list[Tube]:
+        """Distinct linked proposals, followed by the paper's ``whole_video`` best paths by Eq. 2."""
+        seen: list[Proposals] = []
+
+        def remembered() -> Iterator[tuple[Proposals, Tensor]]:
+            for proposals, top in self._proposals(clips):
+                if whole_video:
+                    seen.append(proposals)
+                yield proposals, top
+
+        tubes = [tube for _, _, finished in self._link(remembered()) for tube in finished.values()]
+        tubes = tube_nms(tubes, self.settings.linking.nms_iou)
+        if whole_video:
+            tubes += top_tubes(seen, whole_video)
+        return [tube.resized(self.settings.clip.size, size) for tube in tubes]
+
+    @torch.no_grad()
+    def classify(self, clips: Iterable[ClipBatch], size: Size, tubes: Sequence[Tube]) -> list[Tube]:
+        """Like ``detect``, for tubes that are already known."""
+        features = {key: TubeFeatures(self.network.recognition) for key in range(len(tubes))}
+        resized = dict(enumerate(tube.resized(size, self.settings.clip.size) for tube in tubes))
+        top, start = self.network.encoder.description.top, 0
+        for batch in clips:
+            self._pool(list(self.network.encoder.encode(batch.inputs, [top])[top]), start, resized, features)
+            start += sum(batch.lengths)
+        labelled = [new for key, tube in enumerate(tubes) for new in self._label(tube, features[key])]
+        return tube_nms(labelled, self.settings.linking.nms_iou)
+
+    def _proposals(self, clips: Iterable[ClipBatch]) -> Iterator[tuple[Proposals, Tensor]]:
+        """Each clip's proposals and top cube (C, t, h, w)."""
+        encoder = self.network.encoder
+        for batch in clips:
+            cubes = encoder.encode(batch.inputs)
+            yield from zip(self.network.tpn(cubes, batch.lengths), cubes[encoder.description.top], strict=True)
+
+    def _link(
+        self, clips: Iterable[tuple[Proposals, Tensor]]
+    ) -> Iterator[tuple[Window, list[Tensor], dict[int, Tube]]]:
+        """Each settled window, its clips' top cubes, and the tubes that end with it."""
+        linker = Linker(self.settings.linking)
+        tops: list[Tensor] = []
+        pieces: dict[int, list[Tube]] = defaultdict(list)
+
+        def windows() -> Iterator[Window | None]:
+            for proposals, top in clips:
+                tops.append(top)
+                yield linker.push(proposals)
+            yield linker.finish()
+
+        for window in filter(None, windows()):
+            for key, piece in window.pieces.items():
+                pieces[key].append(piece)
+            ended = sorted(set(pieces) - window.unfinished)
+            finished = {key: join_pieces(pieces.pop(key), self.settings.linking.prior_frames) for key in ended}
+            count = len(range(window.start, window.stop, self.settings.clip.length))
+            yield window, tops[:count], finished
+            del tops[:count]
+
+    def _pool(self, tops: list[Tensor], start: int, tubes: dict[int, Tube], features: dict[int, TubeFeatures]) -> None:
+        """Give each tube its slices from the consecutive clips that begin at frame ``start``."""
+        length = self.settings.clip.length
+        cubes = torch.stack(tops)
+        frames = start + np.arange(len(tops) * length).reshape(-1, length)
+        for key, tube in tubes.items():
+            inside = slice(max(0, (tube.start - start) // length), max(0, (tube.stop - 1 - start) // length + 1))
+            if len(frames[inside]):
+                boxes, present = (x.to(cubes.device) for x in boxes_at([tube], frames[inside]))
+                slices, present = self.network.recognition.pool(cubes[inside], boxes, present)
+                features[key].add(slices[present])
+
+    def _label(self, tube: Tube, features: TubeFeatures) -> list[Tube]:
+        """The tube once for each class, scored by class probability times its own score."""
+        scores = features.probabilities()[:-1] * (1.0 if tube.score is None else tube.score)
+        return [
+            replace(tube, label=label, score=score)
+            for label, score in zip(self.network.classes, scores.tolist(), strict=True)
+            if score >= self.settings.linking.min_score
+        ]

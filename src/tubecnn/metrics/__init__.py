@@ -1,0 +1,1 @@
+"""Scores for detections; they know nothing of the model."""

@@ -1,0 +1,106 @@
+"""C3D's convolutional part (Tran et al., 2015), as in Table 1 of the T-CNN paper."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from tubecnn.errors import UserError
+from tubecnn.models.encoder import Encoder
+from tubecnn.structures import CubeGeometry, EncoderDescription, Preprocessing
+
+# Each convolution's channels at full width, and the max-pool (t, y, x) in front of it.
+LAYERS: dict[str, tuple[int, tuple[int, int, int] | None]] = {
+    "conv1": (64, None),
+    "conv2": (128, (1, 2, 2)),
+    "conv3a": (256, (2, 2, 2)),
+    "conv3b": (256, None),
+    "conv4a": (512, (2, 2, 2)),
+    "conv4b": (512, None),
+    "conv5a": (512, (2, 2, 2)),
+    "conv5b": (512, None),
+}
+# The paper names a block where it means the block's last convolution.
+ALIASES = {"conv3": "conv3b", "conv4": "conv4b", "none": None}
+# Random weights want inputs of about unit variance.
+FROM_SCRATCH = Preprocessing(mean=(114.0, 114.0, 114.0), std=(57.0, 57.0, 57.0))
+
+
+class C3D(Encoder):
+    """Eight 3x3x3 convolutions, randomly initialised.
+
+    Args:
+        width: Multiplies every layer's channels.
+        skip: The layer of temporal skip pooling: conv1 to conv4, or ``None``.
+    """
+
+    kind = "c3d"
+
+    def __init__(
+        self,
+        width: float = 1.0,
+        skip: str | None = "conv2",
+        preprocessing: Preprocessing = FROM_SCRATCH,
+        frozen: bool = False,
+    ) -> None:
+        if skip is not None:
+            skip = ALIASES.get(skip.lower(), skip.lower())
+        if skip is not None and skip not in LAYERS:
+            raise UserError(f"C3D has no layer {skip!r}. Set encoder.skip to none, conv1, conv2, conv3 or conv4.")
+        super().__init__(EncoderDescription(preprocessing, _geometry(width), "conv5b", skip, False), frozen)
+        self.width = width
+        inputs = 3
+        for name, cube in self.description.cubes.items():
+            conv = nn.Conv3d(inputs, cube.channels, kernel_size=3, padding=1)
+            nn.init.kaiming_normal_(conv.weight, nonlinearity="relu")
+            nn.init.zeros_(conv.get_parameter("bias"))
+            self.add_module(name, conv)
+            inputs = cube.channels
+
+    def forward(self, clips: Tensor, layers: Sequence[str] | None = None) -> dict[str, Tensor]:
+        """Map preprocessed clips (N, 3, T, H, W) to the cubes (N, C, t, h, w) of ``layers``, after ReLU."""
+        wanted = set(layers or self.description.layers)
+        if unknown := wanted - set(LAYERS):
+            raise UserError(f"C3D has no layer {min(unknown)!r}; its layers are {', '.join(LAYERS)}.")
+        cubes = {}
+        x = clips.contiguous(memory_format=torch.channels_last_3d)
+        for name, (_, pool) in LAYERS.items():
+            if pool:
+                x = F.max_pool3d(x, pool, ceil_mode=True)  # Table 1 goes from 75 rows to 38
+            x = F.relu(self.get_submodule(name)(x), inplace=True)
+            if name in wanted:
+                cubes[name] = x
+            if len(cubes) == len(wanted):
+                break
+        return cubes
+
+    def export(self) -> dict[str, Any]:
+        return {
+            "width": self.width,
+            "skip": self.description.skip,
+            "preprocessing": asdict(self.description.preprocessing),
+            "frozen": self.frozen,
+            "state": {name: value.cpu() for name, value in self.state_dict().items()},
+        }
+
+    @classmethod
+    def restore(cls, data: dict[str, Any]) -> "C3D":
+        encoder = cls(data["width"], data["skip"], Preprocessing(**data["preprocessing"]), data["frozen"])
+        encoder.load_state_dict(data["state"])
+        return encoder
+
+
+def _geometry(width: float) -> dict[str, CubeGeometry]:
+    cubes = {}
+    stride = np.ones(3, dtype=int)
+    for name, (channels, pool) in LAYERS.items():
+        stride = stride * (pool or 1)
+        t, y, x = stride.tolist()
+        # Padded convolutions keep a cell's centre, and each pool puts it mid-window.
+        offset = ((t - 1) / 2, (y - 1) / 2, (x - 1) / 2)
+        cubes[name] = CubeGeometry(max(1, round(channels * width)), (t, y, x), offset)
+    return cubes

@@ -1,0 +1,43 @@
+"""The fully connected layers of both heads."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from torch import Tensor, nn
+
+
+class DenseStack(nn.Sequential):
+    """Hidden layers (the paper's fc6 and fc7), dropout, and a linear output that starts near zero."""
+
+    def __init__(self, inputs: int, hidden: Sequence[int], outputs: int, dropout: float = 0.0) -> None:
+        widths = (inputs, *hidden)
+        layers: list[nn.Module] = []
+        for pair in pairwise(widths):
+            layers += [nn.Linear(*pair), nn.ReLU(inplace=True)]
+        output = nn.Linear(widths[-1], outputs)
+        nn.init.normal_(output.weight, std=1e-3)
+        nn.init.zeros_(output.bias)
+        super().__init__(*layers, nn.Dropout(dropout), output)
+
+    def start_from(self, pretrained: Sequence[tuple[Tensor, Tensor]]) -> None:
+        """Copy ``(weight, bias)`` pairs into the hidden layers, as far as the shapes agree."""
+        hidden = [layer for layer in self if isinstance(layer, nn.Linear)][:-1]
+        for layer, (weight, bias) in zip(hidden, pretrained, strict=False):
+            if layer.weight.shape != weight.shape:
+                return
+            layer.load_state_dict({"weight": weight, "bias": bias})
+
+
+class ScaledNorm(nn.Module):
+    """L2-normalises maps (..., C, H, W), then multiplies by a learned scale.
+
+    The scale starts where the values have a mean square of 1, since unit vectors would starve the next
+    layer.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.scale = nn.Parameter(Tensor([1.0]))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps * (self.scale * (maps.square().mean(dim=(-3, -2, -1), keepdim=True) + 1e-6).rsqrt())

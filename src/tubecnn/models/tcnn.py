@@ -1,0 +1,53 @@
+"""T-CNN: one encoder under two heads."""
+
+from collections.abc import Sequence
+
+from torch import nn
+
+from tubecnn.errors import UserError
+from tubecnn.models.encoder import Encoder
+from tubecnn.models.recognition import RecognitionNetwork
+from tubecnn.models.tpn import TubeProposalNetwork
+from tubecnn.settings import DetectorSettings
+
+
+class TCNN(nn.Module):
+    """The weights and settings of a detector. A model that trains one head alone lacks the other."""
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        settings: DetectorSettings,
+        classes: Sequence[str],
+        heads: Sequence[str] = ("tpn", "recognition"),
+    ) -> None:
+        super().__init__()
+        description = encoder.description
+        stride = description.cubes[description.top].stride[0]
+        if settings.clip.length % stride:
+            raise UserError(
+                f"The encoder has one slice for every {stride} frames, so clip.length must be a multiple "
+                f"of {stride}, not {settings.clip.length}."
+            )
+        self.encoder = encoder
+        self.settings = settings
+        self.classes = tuple(classes)
+        self.heads = nn.ModuleDict()
+        if "tpn" in heads:
+            self.heads["tpn"] = TubeProposalNetwork(description, settings.clip, settings.tpn)
+            self.tpn.refine.dense.start_from(encoder.dense_layers)
+        if "recognition" in heads:
+            self.heads["recognition"] = RecognitionNetwork(description, settings.recognition, len(classes))
+            self.recognition.dense.start_from(encoder.dense_layers)
+
+    @property
+    def tpn(self) -> TubeProposalNetwork:
+        head = self.heads["tpn"]
+        assert isinstance(head, TubeProposalNetwork)
+        return head
+
+    @property
+    def recognition(self) -> RecognitionNetwork:
+        head = self.heads["recognition"]
+        assert isinstance(head, RecognitionNetwork)
+        return head

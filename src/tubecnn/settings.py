@@ -1,0 +1,127 @@
+"""Checked, plain-data settings. Their values and meanings are in ``conf/``."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, FilePath, NonNegativeInt, PositiveInt
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Side = Annotated[int, Field(ge=32, le=4096)]
+Sampling = Literal["max", "align"]
+Reduction = Literal["max", "mean"]
+StageName = Literal["tpn_init", "recognition_init", "tpn_update", "recognition_final"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class ClipSettings(Settings):
+    length: Annotated[int, Field(ge=1, le=256)]
+    size: tuple[Side, Side]
+
+
+class TpnSettings(Settings):
+    anchors: PositiveInt
+    channels: PositiveInt
+    dilations: Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+    proposals: PositiveInt
+    nms_iou: Fraction
+    sampling: Sampling
+    margin: Amount
+    top_size: PositiveInt
+    skip_zoom: PositiveInt
+    fused_channels: PositiveInt
+    hidden: tuple[PositiveInt, ...]
+
+
+class RecognitionSettings(Settings):
+    sampling: Sampling
+    reduction: Reduction
+    bins: PositiveInt
+    size: PositiveInt
+    margin: Amount
+    normalize: bool
+    hidden: tuple[PositiveInt, ...]
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+
+
+class LinkingSettings(Settings):
+    trim: bool
+    min_actionness: Fraction
+    min_overlap: Fraction
+    distinct_iou: Fraction
+    max_paths: PositiveInt
+    active_ratio: Fraction
+    max_gap: NonNegativeInt
+    min_frames: PositiveInt
+    prior_frames: NonNegativeInt
+    window: PositiveInt
+    lookahead: PositiveInt
+    nms_iou: Fraction
+    min_score: Fraction
+
+
+class DetectorSettings(Settings):
+    """What a checkpoint needs, beside the encoder, to rebuild a T-CNN."""
+
+    clip: ClipSettings
+    tpn: TpnSettings
+    recognition: RecognitionSettings
+    linking: LinkingSettings
+
+
+class Optimisation(Settings):
+    steps: PositiveInt
+    batch: PositiveInt
+    optimizer: Literal["sgd", "adamw"]
+    lr: Amount
+    weight_decay: Amount
+    warmup: Fraction
+    decay: Literal["step", "cosine"]
+    validations: PositiveInt
+    flip: bool
+
+
+class TpnTraining(Optimisation):
+    positive_iou: Fraction
+    negative_iou: Fraction
+    negatives: PositiveInt
+    refined: PositiveInt
+    jitter: Amount
+
+
+class RecognitionTraining(Optimisation):
+    proposals: NonNegativeInt
+    foreground_iou: Fraction
+    max_clips: PositiveInt
+    jitter: Amount
+
+
+class ScheduleSettings(Settings):
+    tpn: TpnTraining
+    recognition: RecognitionTraining
+    update_steps: Annotated[float, Field(gt=0, allow_inf_nan=False)]
+    tpn_update_lr: Amount
+
+
+class DataSettings(Settings):
+    validation: Annotated[float, Field(ge=0, lt=1)]
+    max_videos: PositiveInt | None
+    workers: NonNegativeInt | Literal["auto"]
+    cache_gb: Amount
+
+
+class RunSettings(Settings):
+    seed: Annotated[int, Field(ge=0, lt=2**32)]
+    init: FilePath | None
+    data: DataSettings
+
+
+class TcnnModel(Settings):
+    stages: Annotated[tuple[StageName, ...], Field(min_length=1)]
+
+
+class TcnnTraining(Settings):
+    model: TcnnModel
+    schedule: ScheduleSettings

@@ -1,0 +1,1 @@
+"""LightningModules and the schedules that run them."""

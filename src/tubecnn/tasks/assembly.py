@@ -1,0 +1,77 @@
+"""Putting a network and its data together before training."""
+
+from collections.abc import Sequence
+
+from tubecnn.data.cache import ArrayCache, cache_folder
+from tubecnn.data.datamodule import VideoDataModule
+from tubecnn.data.sources import ClipSource, FeatureSource, FrameSource
+from tubecnn.errors import UserError
+from tubecnn.models.encoder import Encoder
+from tubecnn.models.tcnn import TCNN
+from tubecnn.ops.anchors import fit_anchors
+from tubecnn.settings import ClipSettings, DataSettings, DetectorSettings, StageName
+from tubecnn.structures import Annotations
+
+
+def new_network(
+    start: Encoder | TCNN, settings: DetectorSettings, annotations: Annotations, stages: Sequence[StageName]
+) -> TCNN:
+    """A network with the heads that ``stages`` train, on a fresh encoder or from a trained network.
+
+    A trained TPN is kept even if no stage trains it: recognition then learns from its proposals.
+    """
+    heads = [name.partition("_")[0] for name in stages]
+    inherits_tpn = isinstance(start, TCNN) and "tpn" in start.heads
+    encoder = start.encoder if isinstance(start, TCNN) else start
+    network = TCNN(encoder, settings, annotations.classes, heads + ["tpn"] * inherits_tpn)
+    if isinstance(start, TCNN):
+        _inherit_heads(network, start)
+    if "tpn" in heads and not inherits_tpn:
+        videos = annotations.split("train")
+        tubes = (tube.resized(video.size, settings.clip.size) for video in videos for tube in video.tubes)
+        network.tpn.anchors.sizes.copy_(fit_anchors(tubes, settings.clip.length, settings.tpn.anchors))
+    return network
+
+
+def _inherit_heads(network: TCNN, parent: TCNN) -> None:
+    """Start from a trained network's heads, anchors included. A class keeps its weights if its name stays."""
+    for name, head in parent.heads.items():
+        if name not in network.heads:
+            continue
+        state = head.state_dict()
+        try:
+            if name == "recognition":
+                state.update(_output_rows(network, parent))
+            network.heads[name].load_state_dict(state)
+        except RuntimeError as error:
+            old = getattr(parent.settings, name)
+            raise UserError(
+                f"The {name} head in init= does not fit this config. Pass the experiment= or settings that it "
+                f"was trained with: clip.length={parent.settings.clip.length}, and under {name}: {old}"
+            ) from error
+
+
+def _output_rows(network: TCNN, parent: TCNN) -> dict[str, object]:
+    """The classifier's last layer for the new classes."""
+    old, new = parent.recognition.dense, network.recognition.dense
+    rows = {}
+    for part, values in new[-1].state_dict().items():
+        values, trained = values.clone(), old[-1].state_dict()[part]
+        values[-1] = trained[-1]
+        for index, name in enumerate(network.classes):
+            if name in parent.classes:
+                values[index] = trained[parent.classes.index(name)]
+        rows[f"dense.{len(old) - 1}.{part}"] = values
+    return rows
+
+
+def new_data(annotations: Annotations, encoder: Encoder, clip: ClipSettings, settings: DataSettings) -> VideoDataModule:
+    """Cached features for a frozen frame-wise encoder, which must be on its device by now; else frames."""
+    cache = ArrayCache(cache_folder() / "arrays", int(settings.cache_gb * 1e9))
+    identity = encoder.identity()
+    source: ClipSource
+    if identity is None:
+        source = FrameSource(cache, clip, encoder.description)
+    else:
+        source = FeatureSource(cache, clip, encoder.description, encoder.encode, identity)
+    return VideoDataModule(annotations, source, settings)

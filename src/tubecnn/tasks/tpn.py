@@ -1,0 +1,76 @@
+"""Training the Tube Proposal Network."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from tubecnn.data.samples import ClipSample, ClipSamples
+from tubecnn.metrics.scoreboard import Scoreboard
+from tubecnn.ops.boxes import clip_boxes, decode_boxes, encode_boxes, mean_boxes
+from tubecnn.ops.sampling import match_anchors, sample_indices, sample_mask
+from tubecnn.settings import TpnTraining
+from tubecnn.structures import Tube, VideoRecord
+from tubecnn.tasks.stage import StageModule
+
+SMOOTH_BELOW = 1 / 9  # Faster R-CNN's smooth L1
+
+
+class TpnModule(StageModule):
+    """Actionness and box regression on anchors, then boxes and presence for each frame."""
+
+    monitor = "val/proposal_video_ap_50_95"
+
+    @property
+    def settings(self) -> TpnTraining:
+        assert isinstance(self.stage.optimisation, TpnTraining)
+        return self.stage.optimisation
+
+    def samples(self) -> ClipSamples:
+        return ClipSamples(self.data.annotations.split("train"), self.data.source, self.settings.flip)
+
+    def losses(self, batch: ClipSample) -> dict[str, Tensor]:
+        tpn, settings = self.network.tpn, self.settings
+        cubes = self.network.encoder.encode(batch.inputs)
+        anchors, logits, deltas = tpn.anchors(cubes[tpn.top])
+        truth = mean_boxes(batch.boxes, batch.present)
+        matched, positive, negative = match_anchors(anchors, truth, settings.positive_iou, settings.negative_iou)
+
+        # An action that barely enters the clip may be found or missed.
+        fills_clip = 2 * batch.present.sum(dim=2) >= batch.real.sum(dim=1, keepdim=True)
+        certain = positive & fills_clip.gather(1, matched)
+        positives = certain.sum().clamp(min=len(logits))
+        sampled = certain | sample_mask(negative, positives * settings.negatives)
+        actionness = F.binary_cross_entropy_with_logits(logits, certain.float(), sampled.float(), reduction="sum")
+        anchor_targets = encode_boxes(truth.take_along_dim(matched[..., None], 1), anchors)
+
+        chosen, valid = sample_indices(positive, settings.refined)
+        shifts = deltas.detach().take_along_dim(chosen[..., None], 1)
+        # Unseen videos get looser boxes than the training videos do.
+        shifts = shifts + settings.jitter * torch.randn_like(shifts)
+        boxes = clip_boxes(decode_boxes(shifts, anchors[chosen]), tpn.size)
+        frame_deltas, presence = tpn.refine(cubes, boxes)
+        tube = matched.gather(1, chosen)[..., None]
+        present = batch.present.take_along_dim(tube, 1)
+        frame_targets = encode_boxes(batch.boxes.take_along_dim(tube[..., None], 1), boxes[:, :, None])
+        judged = valid[..., None] & batch.real[:, None]
+        presence = F.binary_cross_entropy_with_logits(presence, present.float(), reduction="none")
+        return {
+            "actionness": actionness / (2 * positives),
+            "anchor_box": _box_loss(deltas, anchor_targets, positive),
+            "frame_box": _box_loss(frame_deltas, frame_targets, judged & present),
+            "presence": _masked_mean(presence, judged),
+        }
+
+    def find_tubes(self, video: VideoRecord) -> list[Tube]:
+        return self.detector.propose(self.data.source.stream(video), video.size)
+
+    def scoreboard(self) -> Scoreboard:
+        return Scoreboard(classes=None)
+
+
+def _box_loss(deltas: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
+    return _masked_mean(F.smooth_l1_loss(deltas, targets, beta=SMOOTH_BELOW, reduction="none").sum(-1), mask)
+
+
+def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    return (values * mask).sum() / mask.sum().clamp(min=1)
