@@ -12,7 +12,7 @@ dataset:
   seed: 0
 
 clip:
-  size: [80, 112]
+  size: [64, 96]
 
 tpn:
   channels: 64
@@ -22,13 +22,14 @@ tpn:
   hidden: [128, 128]
 
 recognition:
-  normalize: true
+  reduction: mean
+  normalize: l2
   hidden: [128, 128]
   dropout: 0.1
 
 schedule:
   update_steps: 0.5
-  tpn_update_lr: 0.5
+  tpn_update_lr: 0.15
   tpn:
     steps: 1600
     optimizer: adamw
@@ -42,7 +43,7 @@ schedule:
     negatives: 16
     refined: 4
   recognition:
-    steps: 800
+    steps: 1600
     batch: 4
     max_clips: 1
     optimizer: adamw

@@ -19,9 +19,9 @@ tpn:
 
 recognition:
   sampling: align
-  reduction: mean
+  reduction: moments
   bins: 2
-  normalize: true
+  normalize: standard
   hidden: []
   dropout: 0.5
 
@@ -46,8 +46,9 @@ schedule:
     steps: 600
     batch: 16
     max_clips: 8
+    loss: squared
     optimizer: adamw
-    lr: 1e-3
+    lr: 1e-4
     weight_decay: 0.05
     warmup: 0.05
     decay: cosine

@@ -22,11 +22,11 @@ tpn:
 
 recognition:
   sampling: max
-  reduction: max  # over time: max or mean
+  reduction: max  # over time: max, mean, or moments (each bin's mean and the tube's standard deviation)
   bins: 1  # in time
   size: 4
   margin: 0.0
-  normalize: false  # L2, with a learned scale
+  normalize: none  # l2, or standard: each feature by its training mean and variance, then L2
   hidden: [4096, 4096]
   dropout: 0.5
 
@@ -76,4 +76,5 @@ schedule:
     flip: true
     proposals: 40  # best paths by Eq. 2, beside the true tubes and the distinct proposals
     foreground_iou: 0.5
+    loss: cross_entropy  # or squared
     jitter: 0.0

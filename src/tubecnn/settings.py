@@ -37,11 +37,11 @@ class TpnSettings(Settings):
 
 class RecognitionSettings(Settings):
     sampling: Sampling
-    reduction: Reduction
+    reduction: Reduction | Literal["moments"]
     bins: PositiveInt
     size: PositiveInt
     margin: Amount
-    normalize: bool
+    normalize: Literal["none", "l2", "standard"]
     hidden: tuple[PositiveInt, ...]
     dropout: Annotated[float, Field(ge=0, lt=1)]
 
@@ -95,6 +95,7 @@ class RecognitionTraining(Optimisation):
     proposals: NonNegativeInt
     foreground_iou: Fraction
     max_clips: PositiveInt
+    loss: Literal["cross_entropy", "squared"]
     jitter: Amount
 
 

@@ -23,8 +23,9 @@ class KeepBest(pl.Callback):
         score = pl_module.scores.get(pl_module.monitor)
         if score is not None and score >= self.score:
             self.score = score
-            trained = ((name, value) for name, value in pl_module.named_parameters() if value.requires_grad)
-            self.weights = {name: value.detach().to("cpu", copy=True) for name, value in trained}
+            fixed = {name for name, value in pl_module.named_parameters() if not value.requires_grad}
+            state = pl_module.state_dict()
+            self.weights = {name: state[name].to("cpu", copy=True) for name in state if name not in fixed}
 
     def on_fit_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         if self.weights:

@@ -1,6 +1,7 @@
 """``tubecnn COMMAND key=value ...``"""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -29,9 +30,10 @@ def main() -> None:
 
 def run(command: str, arguments: Sequence[str], configs: str = "pkg://tubecnn.conf") -> None:
     """Run a command under Hydra; a user's mistake ends it with one message and no traceback."""
-    sys.argv = [f"tubecnn {command}", *arguments]
-    if any(argument.startswith("resume=") and argument != "resume=null" for argument in arguments):
-        sys.argv.insert(1 + [a.startswith("resume=") for a in arguments].index(True), "output=${resume}")
+    sys.argv = [f"tubecnn {command}"]
+    for argument in arguments:
+        # A resumed run writes where it did before.
+        sys.argv += [argument, "output=${resume}"] if re.match("resume=(?!null$)", argument) else [argument]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise errors instead of printing them
     job = import_module(f"tubecnn.cli.{command}").job
     try:

@@ -37,7 +37,7 @@ class RunFolder:
 
     def resume(self, overrides: Sequence[str]) -> Config:
         """The config that the run was started with."""
-        if others := [item for item in overrides if not item.startswith("resume=") and item != "output=${resume}"]:
+        if others := [item for item in overrides if not item.startswith(("resume=", "output="))]:
             raise UserError(f"resume= goes on with the settings in {self.config}. Leave out {others[0]}.")
         if not self.config.is_file():
             raise UserError(f"There is no run to resume in {self.path}: it has no {self.config.name}.")

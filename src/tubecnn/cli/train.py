@@ -30,6 +30,8 @@ def job(composed: DictConfig) -> None:
             config = cast(Config, OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
             config["output"] = str(folder.path)
             folder.start(config)
+        elif Path(str(composed.resume)).resolve() != folder.path.resolve():
+            raise UserError("A resumed run stays in its own folder. Leave out output= and --multirun.")
         else:
             config = folder.resume(hydra.overrides.task)
         metrics = train(config, folder)

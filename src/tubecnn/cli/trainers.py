@@ -1,7 +1,9 @@
 """Lightning's Trainers and loggers for one run."""
 
+import ctypes
 import logging
 import os
+import platform
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -69,6 +71,7 @@ def open_session(config: Config, folder: RunFolder, seed: int) -> Iterator[Sessi
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     os.environ.setdefault("WANDB_SILENT", "true")
     os.environ.setdefault("WANDB_CONSOLE", "off")
+    _keep_freed_memory()
     pl.seed_everything(seed)
     loggers = [build(values, f"logger.{name}") for name, values in _chosen(config, "logger")]
     for logger in loggers:
@@ -81,6 +84,14 @@ def open_session(config: Config, folder: RunFolder, seed: int) -> Iterator[Sessi
         for logger in loggers:
             if isinstance(logger, WandbLogger):
                 logger.experiment.finish(exit_code)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the kernel, and faulting them in again takes a third of a CPU step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        for parameter in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(parameter, 1 << 30)
 
 
 def _chosen(config: Config, group: str) -> list[tuple[str, Config]]:

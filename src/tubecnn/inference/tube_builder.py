@@ -46,7 +46,9 @@ class TubeFeatures:
 
     def probabilities(self) -> Tensor:
         """(classes + 1,), background last."""
-        return self.head(self.head.merge(torch.stack(self._groups)[None]))[0].float().softmax(dim=0)
+        slices = torch.stack(self._groups)[None]
+        present = torch.ones(slices.shape[:2], dtype=torch.bool, device=slices.device)
+        return self.head(self.head.merge(slices, present))[0].float().softmax(dim=0)
 
     def _combine(self, old: Tensor, new: Tensor, weight: float) -> Tensor:
         return old.maximum(new) if self.head.settings.reduction == "max" else old.lerp(new, weight)

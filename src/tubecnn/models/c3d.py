@@ -28,6 +28,7 @@ LAYERS: dict[str, tuple[int, tuple[int, int, int] | None]] = {
 ALIASES = {"conv3": "conv3b", "conv4": "conv4b", "none": None}
 # Random weights want inputs of about unit variance.
 FROM_SCRATCH = Preprocessing(mean=(114.0, 114.0, 114.0), std=(57.0, 57.0, 57.0))
+MOTION_GAIN = 4  # neighbouring frames differ much less than pixels do
 
 
 class C3D(Encoder):
@@ -60,6 +61,10 @@ class C3D(Encoder):
             nn.init.zeros_(conv.get_parameter("bias"))
             self.add_module(name, conv)
             inputs = cube.channels
+        # Half of conv1 starts blind to whatever is still. Otherwise appearance drowns out motion, and
+        # training from scratch takes many times longer to notice it.
+        motion = self.get_parameter("conv1.weight").data[::2]
+        motion.sub_(motion.mean(dim=2, keepdim=True)).mul_(MOTION_GAIN)
 
     def forward(self, clips: Tensor, layers: Sequence[str] | None = None) -> dict[str, Tensor]:
         """Map preprocessed clips (N, 3, T, H, W) to the cubes (N, C, t, h, w) of ``layers``, after ReLU."""
@@ -68,12 +73,13 @@ class C3D(Encoder):
             raise UserError(f"C3D has no layer {min(unknown)!r}; its layers are {', '.join(LAYERS)}.")
         cubes = {}
         x = clips.contiguous(memory_format=torch.channels_last_3d)
-        for name, (_, pool) in LAYERS.items():
+        for index, (name, (_, pool)) in enumerate(LAYERS.items()):
             if pool:
                 x = F.max_pool3d(x, pool, ceil_mode=True)  # Table 1 goes from 75 rows to 38
-            x = F.relu(self.get_submodule(name)(x), inplace=True)
+            # ReLU commutes with max-pooling, and has less to do after it.
+            x = self.get_submodule(name)(F.relu(x) if index else x)
             if name in wanted:
-                cubes[name] = x
+                cubes[name] = F.relu(x)
             if len(cubes) == len(wanted):
                 break
         return cubes

@@ -26,18 +26,3 @@ class DenseStack(nn.Sequential):
             if layer.weight.shape != weight.shape:
                 return
             layer.load_state_dict({"weight": weight, "bias": bias})
-
-
-class ScaledNorm(nn.Module):
-    """L2-normalises maps (..., C, H, W), then multiplies by a learned scale.
-
-    The scale starts where the values have a mean square of 1, since unit vectors would starve the next
-    layer.
-    """
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.scale = nn.Parameter(Tensor([1.0]))
-
-    def forward(self, maps: Tensor) -> Tensor:
-        return maps * (self.scale * (maps.square().mean(dim=(-3, -2, -1), keepdim=True) + 1e-6).rsqrt())

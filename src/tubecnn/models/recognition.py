@@ -1,12 +1,15 @@
 """The recognition network: a linked tube's class, or background."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
-from tubecnn.models.dense import DenseStack, ScaledNorm
+from tubecnn.models.dense import DenseStack
+from tubecnn.models.norms import ScaledNorm, Standardize
 from tubecnn.ops.boxes import grow_boxes, mean_boxes
 from tubecnn.ops.toi_pool import pool_in_space, pool_in_time, to_cells
-from tubecnn.settings import RecognitionSettings
+from tubecnn.settings import RecognitionSettings, Reduction
 from tubecnn.structures import EncoderDescription
 
 
@@ -17,9 +20,14 @@ class RecognitionNetwork(nn.Module):
         super().__init__()
         self.geometry = encoder.cubes[encoder.top]
         self.settings = settings
-        self.norm = ScaledNorm() if settings.normalize else nn.Identity()
-        inputs = self.geometry.channels * settings.bins * settings.size**2
-        self.dense = DenseStack(inputs, settings.hidden, classes + 1, settings.dropout)
+        self.moments = settings.reduction == "moments"
+        shape = (settings.bins + self.moments, self.geometry.channels, settings.size, settings.size)
+        self.norm = nn.Sequential()
+        if settings.normalize == "standard":
+            self.norm.append(Standardize(shape))
+        if settings.normalize != "none":
+            self.norm.append(ScaledNorm())
+        self.dense = DenseStack(math.prod(shape), settings.hidden, classes + 1, settings.dropout)
 
     def pool(self, top: Tensor, boxes: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
         """The spatial half: each slice is pooled in the mean box of the frames that it spans.
@@ -30,20 +38,31 @@ class RecognitionNetwork(nn.Module):
             present: (K, n, T).
 
         Returns:
-            Slices (K, n * t, C, H, W), and which of them each tube has (K, n * t).
+            Slices (K, n * t, C, H, W), and which of them each tube has (K, n * t). For "moments",
+            the slices' squares follow as C more channels.
         """
         present = present.unflatten(2, (top.shape[2], -1))
         boxes = mean_boxes(boxes.unflatten(2, (top.shape[2], -1)), present)
         cells = to_cells(grow_boxes(boxes, self.settings.margin), self.geometry).transpose(0, 1)
         slices = pool_in_space(top, cells, (self.settings.size,) * 2, self.settings.sampling)
+        if self.moments:
+            slices = torch.cat([slices.float(), slices.float().square()], dim=3)
         return slices.transpose(0, 1).flatten(1, 2), present.any(dim=3).flatten(1)
 
-    def merge(self, slices: Tensor, present: Tensor | None = None, bins: int | None = None) -> Tensor:
-        """The temporal half: slices (K, t, C, H, W) to (K, C, bins, H, W)."""
-        if present is None:
-            present = torch.ones(slices.shape[:2], dtype=torch.bool, device=slices.device)
-        return pool_in_time(slices, present, bins or self.settings.bins, self.settings.reduction)
+    def merge(self, slices: Tensor, present: Tensor) -> Tensor:
+        """The temporal half: ``pool``'s results to (K, C, bins, H, W).
+
+        "moments" gives each bin's mean, and as one more bin the standard deviation over the whole tube.
+        """
+        reduction: Reduction = "max" if self.settings.reduction == "max" else "mean"
+        with torch.autocast(slices.device.type, enabled=False):  # a variance needs full precision
+            pooled = pool_in_time(slices, present, self.settings.bins, reduction)
+        if not self.moments:
+            return pooled
+        means, squares = pooled.chunk(2, dim=1)
+        variance = squares.mean(dim=2, keepdim=True) - means.mean(dim=2, keepdim=True).square()
+        return torch.cat([means, variance.clamp(min=1e-4).sqrt()], dim=2)
 
     def forward(self, pooled: Tensor) -> Tensor:
-        """Logits (K, classes + 1) of pooled tubes (K, C, D, H, W); the last is background."""
-        return self.dense(self.norm(pooled.flatten(1, 2)).flatten(1))
+        """Logits (K, classes + 1) of merged tubes (K, C, bins, H, W); the last is background."""
+        return self.dense(self.norm(pooled.transpose(1, 2)).flatten(1))

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.ops import nms
 
-from tubecnn.models.dense import DenseStack, ScaledNorm
+from tubecnn.models.dense import DenseStack
+from tubecnn.models.norms import ScaledNorm
 from tubecnn.ops.anchors import anchor_grid
 from tubecnn.ops.boxes import clip_boxes, decode_boxes, grow_boxes
 from tubecnn.ops.toi_pool import to_cells, toi_pool
@@ -77,7 +78,8 @@ class SkipPoolingHead(nn.Module):
         x = self.top_norm(self._pool(cubes, self.encoder.top, boxes, 1, size))
         if self.encoder.skip is not None:
             skip = self.skip_norm(self._pool(cubes, self.encoder.skip, boxes, self.slices, size * zoom))
-            x = torch.cat([x.expand(-1, -1, self.slices, -1, -1, -1), F.pixel_unshuffle(skip, zoom)], dim=3)
+            skip = F.pixel_unshuffle(skip, zoom) if zoom > 1 else skip
+            x = torch.cat([x.expand(-1, -1, self.slices, -1, -1, -1), skip], dim=3)
         output = self.dense(self.fuse(x.flatten(0, 2)).flatten(1)).view(*boxes.shape[:2], -1, 5).float()
         return output[..., :4], output[..., 4]
 

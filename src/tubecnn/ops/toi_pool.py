@@ -60,8 +60,9 @@ def _align(cubes: Tensor, tubes: Tensor, size: tuple[int, int]) -> Tensor:
     # As one matrix product, which on a CPU is several times faster than torchvision's loop.
     rows = _bin_weights(tubes[..., 1], tubes[..., 3], size[0], cubes.shape[3])
     columns = _bin_weights(tubes[..., 0], tubes[..., 2], size[1], cubes.shape[4])
-    weights = torch.einsum("nktiy,nktjx->ntkijyx", rows, columns)
-    return torch.einsum("ntkijyx,nctyx->nktcij", weights, cubes)
+    weights = torch.einsum("nktiy,nktjx->ntkijyx", rows, columns).flatten(5).flatten(2, 4)
+    pooled = weights @ cubes.permute(0, 2, 3, 4, 1).flatten(2, 3)
+    return pooled.unflatten(2, (-1, *size)).permute(0, 2, 1, 5, 3, 4)
 
 
 def _bin_weights(start: Tensor, stop: Tensor, bins: int, cells: int) -> Tensor:

@@ -1,12 +1,13 @@
 """Training the recognition network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from tubecnn.data.datamodule import VideoDataModule
+from tubecnn.data.frames import FRAMES
 from tubecnn.data.samples import TubeSample, TubeSamples
 from tubecnn.metrics.scoreboard import Scoreboard
 from tubecnn.models.tcnn import TCNN
@@ -14,6 +15,8 @@ from tubecnn.ops.boxes import decode_boxes
 from tubecnn.settings import RecognitionTraining
 from tubecnn.structures import Tube, VideoRecord
 from tubecnn.tasks.stage import Stage, StageModule
+
+MARGIN = 10  # between the right class's logit and the others, under the squared loss
 
 
 class RecognitionModule(StageModule):
@@ -46,13 +49,23 @@ class RecognitionModule(StageModule):
 
     def losses(self, batch: list[TubeSample]) -> dict[str, Tensor]:
         head, top = self.network.recognition, self.network.encoder.description.top
+        encode = self.network.encoder.encode
+        cubes: Iterable[Tensor]
+        if FRAMES in batch[0].inputs:  # one pass is much faster than one for each video
+            frames = torch.cat([video.inputs[FRAMES] for video in batch])
+            cubes = encode({FRAMES: frames}, [top])[top].split([video.boxes.shape[1] for video in batch])
+        else:
+            cubes = (encode(video.inputs, [top])[top] for video in batch)
         pooled = []
-        for video in batch:
+        for video, cube in zip(batch, cubes, strict=True):
             noise = self.settings.jitter * torch.randn_like(video.boxes[:, :1, :1])
-            cubes = self.network.encoder.encode(video.inputs, [top])
-            pooled.append(head.merge(*head.pool(cubes[top], decode_boxes(noise, video.boxes), video.present)))
+            pooled.append(head.merge(*head.pool(cube, decode_boxes(noise, video.boxes), video.present)))
         classes = torch.cat([video.classes for video in batch])
-        return {"class": F.cross_entropy(head(torch.cat(pooled)).float(), classes)}
+        logits = head(torch.cat(pooled)).float()
+        if self.settings.loss == "cross_entropy":
+            return {"class": F.cross_entropy(logits, classes)}
+        # Ridge regression, in effect. Cross-entropy stops learning once a small training set is separated.
+        return {"class": F.mse_loss(logits / MARGIN, F.one_hot(classes, logits.shape[1]) - 1 / logits.shape[1])}
 
     def find_tubes(self, video: VideoRecord) -> list[Tube]:
         clips = self.data.source.stream(video)

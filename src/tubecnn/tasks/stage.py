@@ -83,10 +83,12 @@ class StageModule(pl.LightningModule):
         parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         plan = self.stage.optimisation
         optimizer: torch.optim.Optimizer
+        # Several times faster on a CPU; with mixed precision, Lightning could not clip a fused step.
+        options: dict[str, Any] = {"weight_decay": plan.weight_decay, "fused": self.device.type == "cpu" or None}
         if plan.optimizer == "sgd":
-            optimizer = torch.optim.SGD(parameters, plan.lr, MOMENTUM, weight_decay=plan.weight_decay)
+            optimizer = torch.optim.SGD(parameters, plan.lr, MOMENTUM, **options)
         else:
-            optimizer = torch.optim.AdamW(parameters, plan.lr, weight_decay=plan.weight_decay)
+            optimizer = torch.optim.AdamW(parameters, plan.lr, **options)
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate_factor(step, plan))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 

@@ -1,0 +1,118 @@
+"""Small inputs that several test files share."""
+
+from pathlib import Path
+
+import av
+import numpy as np
+import scipy.io
+import torch
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+
+from tubecnn.cli.config import parse
+from tubecnn.cli.main import run
+from tubecnn.settings import DetectorSettings
+from tubecnn.structures import Tube, VideoRecord
+
+REPOSITORY = Path(__file__).parents[1]
+CONF = str(REPOSITORY / "conf")
+TINY = ["dataset.train_videos=12", "dataset.test_videos=3", "data.validation=0.3", "debug=smoke", "logger=csv"]
+
+
+def config(*overrides):
+    with initialize_config_dir(CONF, version_base="1.3"):
+        composed = compose("train", [*overrides, "output=unused"])
+    composed.logger = None  # its folder is known only inside a run
+    return OmegaConf.to_container(composed, resolve=True)
+
+
+def detector_settings(*overrides):
+    return parse(DetectorSettings, config(*overrides))
+
+
+def train(*arguments):
+    """The real command, in this process."""
+    run("train", [str(argument) for argument in arguments], CONF)
+
+
+def random_boxes(random, *shape, extent=100):
+    corner = random.uniform(0, extent * 0.6, (*shape, 2))
+    return np.concatenate([corner, corner + random.uniform(2, extent * 0.6, (*shape, 2))], -1).astype(np.float32)
+
+
+def still_tube(label, start, stop, box=(10, 10, 30, 50), score=None):
+    return Tube(label, start, np.tile(np.array(box, dtype=np.float32), (stop - start, 1)), score)
+
+
+def record(*tubes, name="video", **fields):
+    return VideoRecord(name, **{"width": 100, "height": 100, "frames": 40, "tubes": tubes, **fields})
+
+
+def literal_iou(a, b):
+    width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
+    shared = max(width, 0) * max(height, 0)
+    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)
+
+
+def numbered_frames(count, height=48, width=64):
+    """Frames whose top half spells their index in eight black or white bars."""
+    frames = np.full((count, height, width, 3), (200, 30, 30), dtype=np.uint8)
+    bits = (np.arange(count)[:, None] >> np.arange(8)) & 1
+    frames[:, : height // 2] = np.repeat(bits * 255, width // 8, axis=1)[:, None, :, None]
+    return frames
+
+
+def frame_number(frame):
+    bars = frame[frame.shape[0] // 4, frame.shape[1] // 16 :: frame.shape[1] // 8, 1] > 127
+    return int((bars << np.arange(8)).sum())
+
+
+def write_video(path, frames, codec="libx264", pixels="yuv420p", options=None, rotation=0):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, rate=25, options=options or {})
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt = pixels
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for frame in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), format="rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
+def write_jhmdb(root, frames=10):
+    """Two classes of three clips in J-HMDB's layout; the actor covers columns 8 + t to 23 + t, rows 4 to 39."""
+    mask = np.zeros((48, 64, frames), dtype=np.uint8)
+    for t in range(frames):
+        mask[4:40, 8 + t : 24 + t, t] = 1
+    (root / "splits").mkdir(parents=True)
+    for label in ("run", "wave"):
+        clips = [f"{source}_{label}_f_nm_np1_fr_med_{i}" for i, source in enumerate(["@a(1)", "@a(1)", "b"])]
+        for clip in clips:
+            write_video(root / "ReCompress_Videos" / label / f"{clip}.avi", numbered_frames(frames), "mpeg4")
+            (root / "puppet_mask" / label / clip).mkdir(parents=True)
+            scipy.io.savemat(root / "puppet_mask" / label / clip / "puppet_mask.mat", {"part_mask": mask})
+        lines = [f"{clip}.avi {flag}\n" for clip, flag in zip(clips, "112", strict=True)]
+        (root / "splits" / f"{label}_test_split1.txt").write_text("".join(lines))
+    return root
+
+
+C3D_KEYS = {
+    "mmaction": "conv1a.conv conv2a.conv conv3a.conv conv3b.conv conv4a.conv conv4b.conv "
+    "conv5a.conv conv5b.conv fc6 fc7",
+    "davidea": "conv1 conv2 conv3a conv3b conv4a conv4b conv5a conv5b fc6 fc7",
+    "jfzhang": "features.0 features.3 features.6 features.8 features.11 features.13 features.16 features.18 "
+    "classifier.0 classifier.3",
+}
+
+
+def sports1m_state(layout):
+    """Weights with the real names and shapes. Layer ``i`` has the bias ``i / 100``; rows repeat to stay small."""
+    channels = [3, 64, 128, 256, 256, 512, 512, 512, 512]
+    shapes = [(channels[i + 1], channels[i], 3, 3, 3) for i in range(8)] + [(4096, 8192), (4096, 4096)]
+    state = {}
+    for index, (key, shape) in enumerate(zip(C3D_KEYS[layout].split(), shapes, strict=True)):
+        state[f"{key}.weight"] = (torch.randn(1, *shape[1:]) / np.prod(shape[1:]) ** 0.5).expand(shape)
+        state[f"{key}.bias"] = torch.full(shape[:1], index / 100)
+    return state

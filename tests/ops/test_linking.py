@@ -1,0 +1,139 @@
+import itertools
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from tests.builders import detector_settings, literal_iou, random_boxes
+from tubecnn.ops.linking import Linker
+from tubecnn.ops.paths import link_partial
+from tubecnn.ops.trellis import Proposals, top_tubes, trellis
+from tubecnn.ops.trimming import active_spans
+
+LEFT, RIGHT, FAR = (0, 0, 20, 40), (50, 0, 70, 40), (100, 50, 120, 90)
+DEFAULTS = detector_settings().linking
+
+
+def random_clips(random, count):
+    sizes = random.integers(1, 4, count)
+    return [Proposals(random_boxes(random, k, 2, extent=20), random.random(k), np.ones((k, 2))) for k in sizes]
+
+
+def terms(clips, path):
+    actionness = [clip.actionness[node] for clip, node in zip(clips, path, strict=True)]
+    boxes = [clip.boxes[node] for clip, node in zip(clips, path, strict=True)]
+    return actionness, [literal_iou(a[-1], b[0]) for a, b in itertools.pairwise(boxes)]
+
+
+def all_paths(clips):
+    return itertools.product(*(range(len(clip.actionness)) for clip in clips))
+
+
+@pytest.mark.parametrize("length", [1, 2, 5])
+@pytest.mark.parametrize("count", [1, 7, 40])
+def test_top_paths_equal_brute_force_on_equation_2(random, length, count):
+    clips = random_clips(random, length)
+    scored = []
+    for path in all_paths(clips):
+        actionness, overlaps = terms(clips, path)
+        scored.append((np.mean(actionness) + (np.mean(overlaps) if overlaps else 0), path))
+    expected = sorted(scored, reverse=True)[:count]
+    found = top_tubes(clips, count)
+    assert [tube.score for tube in found] == pytest.approx([score for score, _ in expected], abs=1e-6)
+    for tube, (_, path) in zip(found, expected, strict=True):
+        np.testing.assert_array_equal(
+            tube.boxes, np.concatenate([c.boxes[n] for c, n in zip(clips, path, strict=True)])
+        )
+
+
+def test_the_best_partial_path_equals_brute_force(random):
+    clips = random_clips(random, 5)
+    scored = []
+    for first, last in itertools.combinations(range(6), 2):
+        for path in all_paths(clips[first:last]):
+            actionness, overlaps = terms(clips[first:last], path)
+            if min(overlaps, default=1) >= 0.1:
+                nodes = [-1] * first + list(path) + [-1] * (5 - last)
+                scored.append((sum(actionness) + sum(overlaps) - len(overlaps), nodes))
+    assert link_partial(*trellis(clips), 0.1).tolist() == max(scored)[1]
+
+
+def test_spans_bridge_short_gaps_only():
+    mask = np.array([0, 1, 1, 0, 0, 1, 0, 0, 0, 1], dtype=bool)
+    assert active_spans(mask, 2) == [(1, 6), (9, 10)]
+    assert active_spans(mask, 0) == [(1, 3), (5, 6), (9, 10)]
+    assert active_spans(mask & False, 2) == []
+
+
+def scene(frames, actors):
+    """Proposals for ``{box: [(start, stop), ...]}``: each actor, a near copy of it, and background."""
+    for start in range(0, frames, 8):
+        times = np.arange(start, min(start + 8, frames))
+        rows = [(FAR, 0.001, np.ones(len(times)))]
+        for box, spans in actors.items():
+            active = np.any([(times >= a) & (times < b) for a, b in spans], axis=0)
+            score = 0.9 if active.any() else 0.01
+            rows += [(box, score, active), (np.add(box, 2), score * 0.8, active)]
+        boxes, actionness, presence = (np.array(column, dtype=np.float32) for column in zip(*rows, strict=True))
+        yield Proposals(np.repeat(boxes[:, None], len(times), axis=1), actionness, presence)
+
+
+def link(clips, **changes):
+    """``(start, stop, box)`` of each tube, checking that its pieces join up and stay on one actor."""
+    linker = Linker(DEFAULTS.model_copy(update=changes))
+    windows = [*filter(None, map(linker.push, clips)), linker.finish()]
+    pieces = defaultdict(list)
+    unfinished = frozenset()
+    for window in windows:
+        for key, piece in window.pieces.items():
+            assert window.start <= piece.start < piece.stop <= window.stop
+            assert not pieces[key] or (key in unfinished and pieces[key][-1].stop == piece.start)
+            pieces[key].append(piece)
+        unfinished = window.unfinished
+    assert not unfinished
+    tubes = []
+    for parts in pieces.values():
+        (box,) = np.unique(np.concatenate([part.boxes for part in parts]), axis=0)
+        tubes.append((parts[0].start, parts[-1].stop, tuple(box.tolist())))
+    return sorted(tubes)
+
+
+def test_actors_and_repeats_come_out_as_separate_trimmed_tubes():
+    actors = {LEFT: [(3, 21), (45, 77)], RIGHT: [(10, 60)]}
+    assert link(scene(77, actors)) == [(3, 21, LEFT), (10, 60, RIGHT), (45, 77, LEFT)]
+
+
+@pytest.mark.parametrize("window", [1, 3, 7, 64])
+def test_the_result_does_not_depend_on_the_window(random, window):
+    actors = {}
+    for box in (LEFT, RIGHT):
+        edges = np.cumsum(random.integers(10, 70, 8)).tolist()
+        actors[box] = list(zip(edges[::2], edges[1::2], strict=True))
+    expected = sorted((a, b, box) for box, spans in actors.items() for a, b in spans)
+    assert link(scene(563, actors), window=window, lookahead=3) == expected
+
+
+@pytest.mark.parametrize("window", [1, 2, 3, 4, 5])
+def test_a_short_lapse_does_not_cut_a_tube_even_at_a_border(window):
+    assert link(scene(64, {LEFT: [(0, 24), (32, 64)]}), window=window, lookahead=3) == [(0, 64, LEFT)]
+
+
+@pytest.mark.parametrize("window", [2, 64])
+def test_without_trimming_tubes_span_the_video(window):
+    tubes = link(scene(45, {LEFT: [(8, 24)], RIGHT: [(0, 45)]}), trim=False, window=window, lookahead=2)
+    assert tubes == [(0, 45, LEFT), (0, 45, RIGHT)]
+
+
+@pytest.mark.parametrize("trim", [True, False])
+def test_nothing_is_a_valid_result_and_one_frame_a_valid_video(trim):
+    assert link(scene(30, {}), trim=trim) == []
+    assert link(scene(1, {LEFT: [(0, 1)]}), trim=trim) == [(0, 1, LEFT)]
+
+
+def test_the_linker_settles_as_clips_arrive():
+    linker = Linker(DEFAULTS.model_copy(update={"window": 4, "lookahead": 2}))
+    settled = 0
+    for index, clip in enumerate(scene(800, {LEFT: [(0, 800)]})):
+        if window := linker.push(clip):
+            settled = window.stop
+        assert (index + 1) * 8 - settled < 6 * 8
