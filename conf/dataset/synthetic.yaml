@@ -23,17 +23,18 @@ tpn:
 
 recognition:
   reduction: mean
+  margin: 0.1
   normalize: l2
   hidden: [128, 128]
   dropout: 0.1
 
 schedule:
-  update_steps: 0.5
+  update_steps: 0.4
   tpn_update_lr: 0.15
   tpn:
     steps: 1600
     optimizer: adamw
-    lr: 1.5e-3
+    lr: 1e-3
     weight_decay: 0.01
     warmup: 0.05
     decay: cosine
@@ -44,7 +45,7 @@ schedule:
     refined: 4
   recognition:
     steps: 1600
-    batch: 4
+    batch: 6
     max_clips: 1
     optimizer: adamw
     lr: 1e-3

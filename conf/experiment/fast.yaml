@@ -21,6 +21,7 @@ recognition:
   sampling: align
   reduction: moments
   bins: 2
+  margin: 0.0
   normalize: standard
   hidden: []
   dropout: 0.5
@@ -30,14 +31,14 @@ linking:
 
 schedule:
   tpn:
-    steps: 1500
+    steps: 2000
     batch: 8
     optimizer: adamw
     lr: 1e-3
     weight_decay: 0.05
     warmup: 0.05
     decay: cosine
-    validations: 3
+    validations: 2
     positive_iou: 0.6
     negative_iou: 0.4
     negatives: 16
@@ -52,6 +53,6 @@ schedule:
     weight_decay: 0.05
     warmup: 0.05
     decay: cosine
-    validations: 3
+    validations: 2
     proposals: 0
     jitter: 0.05
