@@ -39,7 +39,7 @@ linking:
   active_ratio: 0.4  # a frame is active above this share of its path's peak score
   max_gap: 8  # inactive frames that do not end a tube
   min_frames: 4
-  prior_frames: 4  # a tube's score is its summed actionness over its length plus this
+  prior_frames: 4  # a tube's score is its summed frame scores over its length plus this
   window: 64  # clips settled at a time
   lookahead: 8  # further clips seen before that
   nms_iou: 0.3  # between tubes of one class

@@ -1,8 +1,8 @@
 """Checked, plain-data settings. Their values and meanings are in ``conf/``."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, FilePath, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, FilePath, NonNegativeInt, PositiveInt, field_validator
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -120,7 +120,15 @@ class RunSettings(Settings):
 
 
 class TcnnModel(Settings):
-    stages: Annotated[tuple[StageName, ...], Field(min_length=1)]
+    stages: tuple[StageName, ...]
+
+    @field_validator("stages")
+    @classmethod
+    def _leave_heads_that_fit_the_encoder(cls, stages: tuple[StageName, ...]) -> tuple[StageName, ...]:
+        order = get_args(StageName)
+        if stages not in (order, order[:2], order[:1], order[1:2]):
+            raise ValueError(f"give all of {', '.join(order)}, the first two, or one of those two")
+        return stages
 
 
 class TcnnTraining(Settings):

@@ -1,5 +1,6 @@
 import csv
 import json
+import signal
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ import yaml
 from tests.builders import REPOSITORY, TINY, config, sports1m_state, train, write_jhmdb
 from tubecnn import Detector
 from tubecnn.cli.config import parse
+from tubecnn.data.sources import FrameSource
 from tubecnn.models.checkpoint import load_checkpoint
 from tubecnn.settings import DetectorSettings, RunSettings, TcnnTraining
 from tubecnn.tasks.stage import StageModule
@@ -118,6 +120,9 @@ def test_each_head_trains_alone_and_recognition_completes_a_tpn(tmp_path):
     assert all(name.startswith("test/proposal_") for name in read(tmp_path / "tpn", "metrics.json"))
     train(*TINY, "model=recognition", f"output={tmp_path / 'alone'}")
     assert set(read(tmp_path / "alone", "metrics.json")) == {"test/accuracy"}
+    assert all(
+        video["label"] and not video["tubes"] for video in read(tmp_path / "alone", "predictions.json")["videos"]
+    )
     train(*TINY, "model=recognition", f"init={tmp_path / 'tpn' / 'model.ckpt'}", f"output={tmp_path / 'both'}")
     assert "test/video_map_50" in read(tmp_path / "both", "metrics.json")
     parent, child = weights(tmp_path / "tpn"), weights(tmp_path / "both")
@@ -183,6 +188,8 @@ def test_each_job_of_a_sweep_has_a_folder_and_an_offline_wandb_run(tmp_path):
         (["init=absent.ckpt"], r"init='absent\.ckpt'"),
         (["seed=a(b"], "Cannot parse"),
         (["seed=0,1"], "multirun"),
+        (["model.stages=[tpn_init,recognition_final]"], r"model\.stages="),
+        ([*TINY[:-1], "logger.wandb.mode=offlin"], "Cannot start WandbLogger"),
         ([*TINY, "encoder.skip=conv7"], "no layer 'conv7'"),
         ([*TINY, "trainer.accelerator=abacus"], "Bad trainer setting"),
         ([*TINY, "trainer=cpu", "trainer.devices=2"], "one device"),
@@ -203,3 +210,42 @@ def test_mistakes_are_reported_without_torch_or_a_traceback(tmp_path):
     assert "Traceback" not in result.stderr
     assert " torch\n" not in result.stderr
     assert " numpy\n" in result.stderr
+
+
+def test_test_videos_are_not_read_until_training_is_over(tmp_path, monkeypatch):
+    events = []
+
+    def spy(name):
+        original = getattr(FrameSource, name)
+        monkeypatch.setattr(
+            FrameSource, name, lambda s, video, *a: events.append(video.split) or original(s, video, *a)
+        )
+
+    spy("read")
+    spy("stream")
+    monkeypatch.setattr(StageModule, "on_fit_end", lambda _: events.append("stage ends"))
+    train(*TINY, f"output={tmp_path}")
+    assert events[-3:] == ["stage ends", "test", "test"]
+    assert set(events[:-3]) == {"train", "val", "stage ends"}
+
+
+def test_mixed_precision_runs_every_stage(tmp_path):
+    train(*TINY, "trainer.precision=bf16-mixed", f"output={tmp_path}")
+    assert all(value.isfinite().all() for value in weights(tmp_path).values())
+
+
+def test_a_terminated_run_fails_and_says_how_to_go_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(StageModule, "on_train_batch_start", lambda *_: signal.raise_signal(signal.SIGTERM))
+    previous = signal.getsignal(signal.SIGTERM)
+    with pytest.raises(SystemExit, match=r"terminated.*resume="):
+        train(*TINY, f"output={tmp_path}")
+    signal.signal(signal.SIGTERM, previous)
+
+
+def test_init_scales_anchors_to_a_new_size_and_keeps_an_untrained_tpn_as_it_was(finished, tmp_path):
+    options = [*TINY, f"init={finished / 'model.ckpt'}", "clip.size=[32,192]"]
+    train(*options, "model=tpn", f"output={tmp_path / 'a'}")
+    key = "heads.tpn.anchors.sizes"
+    assert_same(weights(tmp_path / "a")[key], weights(finished)[key] * torch.tensor([2, 0.5]))
+    with pytest.raises(SystemExit, match="tpn head in init= does not fit"):
+        train(*options, "model=recognition", f"output={tmp_path / 'b'}")

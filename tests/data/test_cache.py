@@ -100,3 +100,12 @@ def test_jobs_at_once_make_an_entry_once(tmp_path):
     jobs = [writer(tmp_path, "live") for _ in range(3)]
     assert sorted(job.communicate()[0].strip() for job in jobs) == [b"", b"", b"made"]
     assert [job.returncode for job in jobs] == [0, 0, 0]
+
+
+def test_a_lower_budget_shrinks_the_cache(tmp_path):
+    for key in "abc":
+        ArrayCache(tmp_path, 10_000).open(recipe(key, []))
+    ArrayCache(tmp_path, 3000).shrink()
+    assert stored_bytes(tmp_path) == 3000
+    ArrayCache(tmp_path, 1500).shrink()
+    assert stored_bytes(tmp_path) == 1000

@@ -46,7 +46,9 @@ def test_a_tubes_score_comes_from_toi_pooling_of_its_own_clips():
         cube = model.network.encoder.encode(batch.inputs)["conv5b"][1:4].transpose(0, 2)
         cells = torch.tensor([[[[0.0, 0, 1, 1], [1, 0, 3, 2], [2, 1, 3, 2]]]])
         expected = model.network.recognition(toi_pool(cube, cells, (2, 4, 4))[0]).softmax(dim=1)[0] * 0.5
-    assert {tube.label: tube.score for tube in found} == pytest.approx(dict(zip("ab", expected[:2].tolist(), strict=True)), rel=1e-3)
+    assert {tube.label: tube.score for tube in found} == pytest.approx(
+        dict(zip("ab", expected[:2].tolist(), strict=True)), rel=1e-3
+    )
 
 
 @pytest.mark.parametrize(("reduction", "tolerance"), [("max", 0), ("mean", 2e-3)])

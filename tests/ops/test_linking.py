@@ -137,3 +137,27 @@ def test_the_linker_settles_as_clips_arrive():
         if window := linker.push(clip):
             settled = window.stop
         assert (index + 1) * 8 - settled < 6 * 8
+
+
+def steady(boxes, actionness, presence=1.0):
+    """One clip of proposals that stand still."""
+    boxes = np.repeat(np.array(boxes, dtype=np.float32)[:, None], 8, axis=1)
+    return Proposals(boxes, np.array(actionness), np.full((len(boxes), 8), presence))
+
+
+def test_a_weaker_repeat_is_found_too():
+    clips = [steady([LEFT], [score]) for score in [0.95] * 4 + [0.01] * 6 + [0.35] * 6]
+    assert link(clips) == [(0, 32, LEFT), (80, 128, LEFT)]
+
+
+def test_doubtful_presence_does_not_end_a_tube_at_a_border():
+    assert link([steady([LEFT], [0.9], presence=0.35)] * 12, window=3, lookahead=2) == [(0, 96, LEFT)]
+
+
+@pytest.mark.parametrize("trim", [True, False])
+def test_actors_who_brush_past_each_other_at_a_border_both_go_on(trim):
+    clips = [steady([LEFT, (12, 0, 32, 40)], [0.9, 0.8]) for _ in range(8)]
+    clips[2].boxes[1, -1] = (9, 0, 29, 40)
+    linker = Linker(DEFAULTS.model_copy(update={"trim": trim, "window": 3, "lookahead": 2}))
+    windows = [*filter(None, map(linker.push, clips)), linker.finish()]
+    assert [set(window.pieces) for window in windows] == [{0, 1}] * 3

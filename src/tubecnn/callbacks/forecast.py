@@ -28,7 +28,7 @@ class Forecast(pl.Callback):
             return
         now, step = time.monotonic(), trainer.global_step
         self._since = self._since or (now, step)  # the first step pays for warming up
-        if now - self._since[0] >= TIMED_SECONDS:
+        if now - self._since[0] >= TIMED_SECONDS and step > self._since[1]:
             self._said = True
             with tqdm.external_write_mode():
                 log.info(forecast((now - self._since[0]) / (step - self._since[1]), pl_module.stage.run_steps - step))

@@ -13,7 +13,7 @@ from typing import Any
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.loggers import Logger, WandbLogger
-from pytorch_lightning.utilities.exceptions import MisconfigurationException
+from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from tubecnn.cli.config import Config, build
@@ -75,11 +75,16 @@ def open_session(config: Config, folder: RunFolder, seed: int) -> Iterator[Sessi
     pl.seed_everything(seed)
     loggers = [build(values, f"logger.{name}") for name, values in _chosen(config, "logger")]
     for logger in loggers:
-        logger.log_hyperparams(config)
+        try:
+            logger.log_hyperparams(config)
+        except Exception as error:  # each service has errors of its own for a bad setting or a missing login
+            raise UserError(f"Cannot start {type(logger).__name__}: {error}\nFix that, or pass logger=csv.") from error
     exit_code = 1
     try:
         yield Session(config, folder, loggers)
         exit_code = 0
+    except SIGTERMException:  # would exit with 0
+        raise UserError(f"The run was terminated. Go on with resume={folder.path}.") from None
     finally:
         for logger in loggers:
             if isinstance(logger, WandbLogger):

@@ -96,22 +96,31 @@ class ArrayCache:
             part.unlink(missing_ok=True)
         return _map(path, recipe)
 
+    def shrink(self) -> None:
+        """Come down to the budget, which may be lower than an earlier run's."""
+        with FileLock(self.folder / "locks" / "budget"):
+            self._make_room(0)
+
     def _reserve(self, part: Path, size: int) -> bool:
         """Make room, and create ``part`` at its final size so that other jobs count it."""
-        ledger = self.folder / "used"
         with FileLock(self.folder / "locks" / "budget"):
-            try:
-                used = int(ledger.read_text())  # never too low; a scan corrects it
-            except (OSError, ValueError):
-                used = self.budget
-            if used + size > self.budget:
-                used = self._evict(int(self.budget * LOW_WATER) - size)
-            if used + size > self.budget:
+            if not self._make_room(size):
                 return False
-            ledger.write_text(str(used + size))
             with part.open("wb") as file:
                 file.truncate(size)
         return True
+
+    def _make_room(self, size: int) -> bool:
+        ledger = self.folder / "used"
+        try:
+            used = int(ledger.read_text())  # never too low; a scan corrects it
+        except (OSError, ValueError):
+            used = self.budget + 1
+        if used + size > self.budget:
+            used = self._evict(int(self.budget * LOW_WATER) - size)
+        fits = used + size <= self.budget
+        ledger.write_text(str(used + size * fits))
+        return fits
 
     def _evict(self, target: int) -> int:
         """Delete what killed jobs left, then the oldest entries down to ``target``; return the bytes left."""

@@ -33,6 +33,7 @@ class VideoDataModule(pl.LightningDataModule):
 
     def fill_cache(self, flip: bool) -> None:
         """Decode or encode every video now, which also finds broken ones before training starts."""
+        self.source.cache.shrink()
         videos = [
             self.source.recipes(video, flip and video.split == "train")
             for video in tqdm(self.annotations.videos, "Hashing videos", unit="video", leave=False, delay=1)

@@ -13,7 +13,7 @@ MAX_SLICES = 256
 def join_pieces(pieces: list[Tube], prior_frames: int) -> Tube:
     """One proposal from the linker's consecutive pieces.
 
-    Its score is the mean actionness, shrunk as if ``prior_frames`` more frames had scored nothing: a few
+    Its score is the mean of its frames', shrunk as if ``prior_frames`` more frames had scored nothing: a few
     confident frames are weaker evidence than many.
     """
     scores = np.concatenate([piece.frame_scores for piece in pieces if piece.frame_scores is not None])

@@ -22,6 +22,7 @@ class Scoreboard:
 
     def __init__(self, classes: Sequence[str] | None, located: bool = True) -> None:
         self.classified = classes is not None
+        self.located = located
         self.metrics: dict[str, Metric] = {}
         if located:
             self.metrics["frame"] = FrameMAP(classes or [PROPOSAL])

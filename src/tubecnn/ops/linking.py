@@ -1,6 +1,6 @@
 """Linking clips' proposals into distinct tubes, as the clips arrive."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
@@ -20,7 +20,7 @@ class Window:
 
     Attributes:
         pieces: Each tube's part in these frames, by an id that it keeps from window to window. A piece's
-            ``frame_scores`` are its actionness.
+            ``frame_scores`` are actionness times presence.
         unfinished: The ids that may go on in the next window.
     """
 
@@ -88,43 +88,45 @@ class Linker:
             peaks = np.array([tube.peak for tube in self._open], dtype=np.float32)
             columns.insert(0, Proposals(boxes, peaks, np.ones((len(peaks), 1), dtype=np.float32)))
         starts = self._start - bool(self._open) + np.cumsum([0] + [column.frames for column in columns])
-        for path in self._distinct_paths(columns):
-            steps = [(column, node) for column, node in zip(columns, path, strict=True) if node >= 0]
-            boxes = np.concatenate([column.boxes[node] for column, node in steps])
-            scores = np.concatenate([np.full(c.frames, c.actionness[node]) for c, node in steps])
-            origin = int(starts[np.argmax(path >= 0)])
-            spans = [(0, len(boxes))]
-            if self.settings.trim:
-                evidence = scores * np.concatenate([column.presence[node] for column, node in steps])
-                active = evidence >= self.settings.active_ratio * evidence.max()
-                active[0] |= origin < self._start
-                spans = active_spans(active, self.settings.max_gap)
-            for first, last in spans:
+        actionness, overlaps = trellis(columns)
+        if self._open:
+            actionness[0] += 2 * len(columns)  # so that they choose first
+        for _ in range(self.settings.max_paths):
+            path = self._best_path(actionness, overlaps)
+            steps = [(index, int(path[index])) for index in np.flatnonzero(path >= 0).tolist()]
+            if not steps:
+                return
+            origin = int(starts[steps[0][0]])
+            boxes = np.concatenate([columns[index].boxes[node] for index, node in steps])
+            scores = np.concatenate([columns[i].actionness[node] * columns[i].presence[node] for i, node in steps])
+            for first, last in self._spans(scores, resumed=origin < self._start):
                 continues = origin + first < self._start
                 if continues or last - first >= min(self.settings.min_frames, starts[-1]):
                     tube = Tube(PROPOSAL, origin + first, boxes[first:last], frame_scores=scores[first:last])
                     yield tube, self._open[path[0]].id if continues else None
+                # What was trimmed away stays in the trellis, where a weaker repeat can still be found.
+                for index, node in steps:
+                    if starts[index] < origin + last and starts[index + 1] > origin + first:
+                        actionness[index, node] = -np.inf
+                        if starts[index] >= self._start:  # open tubes are known to be distinct
+                            actionness[index, self._same_actor(columns[index], node)] = -np.inf
 
-    def _distinct_paths(self, columns: Sequence[Proposals]) -> Iterator[Array]:
-        """Paths (m,), best first, that share no actor; -1 where a path has no proposal."""
-        settings = self.settings
-        actionness, overlaps = trellis(columns)
-        if self._open:
-            # Open tubes choose first, and can only start from where they are.
-            actionness[0] += 2 * len(columns)
-        for _ in range(settings.max_paths):
-            if actionness.max() < settings.min_actionness:
-                return
-            if settings.trim:
-                path = link_partial(actionness, overlaps, settings.min_overlap)
-            elif len(paths := link_whole(actionness, overlaps, 1)[0]):
-                path = paths[0]
-            else:
-                return
-            if (path < 0).all():
-                return
-            yield path
-            for index in np.flatnonzero(path >= 0):
-                boxes = columns[index].boxes
-                same_actor = box_iou(boxes, boxes[path[index]]).mean(axis=1) > settings.distinct_iou
-                actionness[index, np.flatnonzero(same_actor)] = actionness[index, path[index]] = -np.inf
+    def _best_path(self, actionness: Array, overlaps: Array) -> Array:
+        """One proposal for each column, or -1 where the path has none."""
+        if actionness.max() >= self.settings.min_actionness:
+            if self.settings.trim:
+                return link_partial(actionness, overlaps, self.settings.min_overlap)
+            for path in link_whole(actionness, overlaps, 1)[0]:
+                return path
+        return np.full(len(actionness), -1)
+
+    def _spans(self, scores: Array, resumed: bool) -> list[tuple[int, int]]:
+        """Where along a path with these frame scores (T,) the action is."""
+        if not self.settings.trim:
+            return [(0, len(scores))]
+        active = scores >= self.settings.active_ratio * scores.max()
+        active[0] |= resumed
+        return active_spans(active, self.settings.max_gap)
+
+    def _same_actor(self, clip: Proposals, node: int) -> Array:
+        return np.flatnonzero(box_iou(clip.boxes, clip.boxes[node]).mean(axis=1) > self.settings.distinct_iou)

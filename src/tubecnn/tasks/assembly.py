@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import torch
+
 from tubecnn.data.cache import ArrayCache, cache_folder
 from tubecnn.data.datamodule import VideoDataModule
 from tubecnn.data.sources import ClipSource, FeatureSource, FrameSource
@@ -26,6 +28,11 @@ def new_network(
     network = TCNN(encoder, settings, annotations.classes, heads + ["tpn"] * inherits_tpn)
     if isinstance(start, TCNN):
         _inherit_heads(network, start)
+    if isinstance(start, TCNN) and inherits_tpn:
+        old = start.settings
+        if "tpn" not in heads and (old.clip, old.tpn) != (settings.clip, settings.tpn):
+            raise _misfit(start, "tpn")
+        network.tpn.anchors.sizes.mul_(torch.tensor(settings.clip.size).flip(0) / torch.tensor(old.clip.size).flip(0))
     if "tpn" in heads and not inherits_tpn:
         videos = annotations.split("train")
         tubes = (tube.resized(video.size, settings.clip.size) for video in videos for tube in video.tubes)
@@ -44,11 +51,14 @@ def _inherit_heads(network: TCNN, parent: TCNN) -> None:
                 state.update(_output_rows(network, parent))
             network.heads[name].load_state_dict(state)
         except RuntimeError as error:
-            old = getattr(parent.settings, name)
-            raise UserError(
-                f"The {name} head in init= does not fit this config. Pass the experiment= or settings that it "
-                f"was trained with: clip.length={parent.settings.clip.length}, and under {name}: {old}"
-            ) from error
+            raise _misfit(parent, name) from error
+
+
+def _misfit(parent: TCNN, head: str) -> UserError:
+    return UserError(
+        f"The {head} head in init= does not fit this config. Pass the experiment= or the settings that it was "
+        f"trained with.\n  clip: {parent.settings.clip}\n  {head}: {getattr(parent.settings, head)}"
+    )
 
 
 def _output_rows(network: TCNN, parent: TCNN) -> dict[str, object]:

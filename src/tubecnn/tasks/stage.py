@@ -84,7 +84,8 @@ class StageModule(pl.LightningModule):
         plan = self.stage.optimisation
         optimizer: torch.optim.Optimizer
         # Several times faster on a CPU; with mixed precision, Lightning could not clip a fused step.
-        options: dict[str, Any] = {"weight_decay": plan.weight_decay, "fused": self.device.type == "cpu" or None}
+        fused = self.device.type == "cpu" and self.trainer.precision == "32-true"
+        options: dict[str, Any] = {"weight_decay": plan.weight_decay, "fused": fused or None}
         if plan.optimizer == "sgd":
             optimizer = torch.optim.SGD(parameters, plan.lr, MOMENTUM, **options)
         else:
@@ -128,7 +129,8 @@ class StageModule(pl.LightningModule):
         label = tubes[0].label if tubes and self._board.classified else None
         predicted = replace(video, tubes=tuple(tubes), label=label)
         self._board.update(predicted, video)
-        return predicted
+        # Tubes that were given are no prediction.
+        return predicted if self._board.located else replace(predicted, tubes=())
 
     def _report(self, split: str) -> None:
         self.scores = {f"{split}/{name}": value for name, value in self._board.compute().items()}
