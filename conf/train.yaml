@@ -1,4 +1,4 @@
-# Later entries override earlier ones: a dataset brings its paper's set-up, and an experiment changes that.
+# Later entries override earlier ones. A model brings setup/MODEL/DATASET.yaml with it, if there is one.
 defaults:
   - _self_
   - model: tcnn
@@ -14,6 +14,7 @@ seed: 0
 output: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
 resume: null  # the folder of an unfinished run
 init: null  # a model.ckpt to fine-tune; its encoder replaces the encoder group
+max_steps: null  # cuts every stage short
 
 data:
   validation: 0.1  # the share of training videos held out to select weights

@@ -8,6 +8,7 @@ import scipy.io
 import torch
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
+from PIL import Image
 
 from tubecnn.cli.config import parse
 from tubecnn.cli.main import run
@@ -16,7 +17,16 @@ from tubecnn.structures import Tube, VideoRecord
 
 REPOSITORY = Path(__file__).parents[1]
 CONF = str(REPOSITORY / "conf")
-TINY = ["dataset.train_videos=12", "dataset.test_videos=3", "data.validation=0.3", "debug=smoke", "logger=csv"]
+FEW_VIDEOS = ["dataset.train_videos=12", "dataset.test_videos=3", "data.validation=0.3"]
+FEW_STEPS = [f"schedule.{head}.{item}" for head in ("tpn", "recognition") for item in ("steps=2", "validations=1")]
+TINY = [
+    *FEW_VIDEOS,
+    *FEW_STEPS,
+    "schedule.update_steps=1",
+    "data.max_videos=2",
+    "trainer.log_every_n_steps=1",
+    "logger=csv",
+]
 
 
 def config(*overrides):
@@ -81,20 +91,43 @@ def write_video(path, frames, codec="libx264", pixels="yuv420p", options=None, r
     return path
 
 
-def write_jhmdb(root, frames=10):
-    """Two classes of three clips in J-HMDB's layout; the actor covers columns 8 + t to 23 + t, rows 4 to 39."""
+def write_jhmdb(root, frames=10, classes=("run", "wave")):
+    """Three clips a class in J-HMDB's layout; the actor covers columns 8 + t to 23 + t, rows 4 to 39."""
     mask = np.zeros((48, 64, frames), dtype=np.uint8)
     for t in range(frames):
         mask[4:40, 8 + t : 24 + t, t] = 1
     (root / "splits").mkdir(parents=True)
-    for label in ("run", "wave"):
+    for label in classes:
         clips = [f"{source}_{label}_f_nm_np1_fr_med_{i}" for i, source in enumerate(["@a(1)", "@a(1)", "b"])]
         for clip in clips:
             write_video(root / "ReCompress_Videos" / label / f"{clip}.avi", numbered_frames(frames), "mpeg4")
             (root / "puppet_mask" / label / clip).mkdir(parents=True)
             scipy.io.savemat(root / "puppet_mask" / label / clip / "puppet_mask.mat", {"part_mask": mask})
+            (root / "joint_positions" / label / clip).mkdir(parents=True)
+            positions = np.stack(np.meshgrid(range(frames), range(15))).astype(np.uint8)  # x is t, and y the joint
+            scipy.io.savemat(root / "joint_positions" / label / clip / "joint_positions.mat", {"pos_img": positions})
         lines = [f"{clip}.avi {flag}\n" for clip, flag in zip(clips, "112", strict=True)]
         (root / "splits" / f"{label}_test_split1.txt").write_text("".join(lines))
+    return root
+
+
+def write_penn_action(root, frames=18):
+    """Three videos of two classes, with small integer types, a box short and a box with no area."""
+    (root / "labels").mkdir(parents=True)
+    for index in range(6):
+        (root / f"frames/{index + 1:04d}").mkdir(parents=True)
+        for number, frame in enumerate(numbered_frames(frames), start=1):
+            Image.fromarray(frame).save(root / f"frames/{index + 1:04d}/{number:06d}.jpg")
+        variables = {
+            "action": ["bowl", "squat"][index // 3],
+            "x": np.full((frames, 13), 10 + index // 3 * 40, dtype=np.uint8),
+            "y": np.tile(np.arange(13, dtype=np.uint8) * 3, (frames, 1)),
+            "visibility": np.tile(np.arange(13) > 0, (frames, 1)),
+            "bbox": np.array([[0, 0, 0, 0]] + [[t + 1, 5, 30, 40] for t in range(1, frames - 1)], dtype=np.uint8),
+            "dimensions": np.array([48, 64, frames], dtype=np.uint8),
+            "train": -1 if index % 3 == 2 else 1,
+        }
+        scipy.io.savemat(root / f"labels/{index + 1:04d}.mat", variables)
     return root
 
 

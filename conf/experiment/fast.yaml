@@ -1,6 +1,7 @@
 # @package _global_
 # The detector for a CPU: small heads on a frozen DINOv2, whose features are cached.
 defaults:
+  - override /model: tcnn
   - override /encoder: dinov2
 
 clip:

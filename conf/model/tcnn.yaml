@@ -1,6 +1,12 @@
 # @package _global_
 # T-CNN (Hou, Chen and Shah, 2017). The values are the paper's, wherever it gives one.
+defaults:
+  - _self_
+  - optional /setup/tcnn: ${dataset}
+
 model:
+  name: tcnn
+  part: boxes  # of a dataset's annotations
   stages: [tpn_init, recognition_init, tpn_update, recognition_final]
 
 clip:
@@ -55,7 +61,7 @@ schedule:
     lr: 1e-3
     weight_decay: 5e-4
     warmup: 0.0  # a share of the steps
-    decay: step  # tenfold after 60 % of the steps; or cosine
+    decay: step  # tenfold after 60 % of the steps; or cosine, or constant
     validations: 10  # in each stage; also the points that resume= goes back to
     flip: true
     positive_iou: 0.7

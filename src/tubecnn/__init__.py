@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tubecnn.data.video import read_video
+    from tubecnn.inference.classifier import Classifier
     from tubecnn.inference.detector import Detector
     from tubecnn.models.c3d import C3D
     from tubecnn.structures import Tube
 
-__all__ = ["C3D", "Detector", "Tube", "read_video"]
+__all__ = ["C3D", "Classifier", "Detector", "Tube", "read_video"]
 
 # Resolved on first use, so that the command line starts without torch.
 _HOMES = {
     "C3D": "models.c3d",
+    "Classifier": "inference.classifier",
     "Detector": "inference.detector",
     "Tube": "structures",
     "read_video": "data.video",

@@ -1,14 +1,27 @@
 """Checked, plain-data settings. Their values and meanings are in ``conf/``."""
 
+import re
 from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, FilePath, NonNegativeInt, PositiveInt, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FilePath,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Side = Annotated[int, Field(ge=32, le=4096)]
 Sampling = Literal["max", "align"]
 Reduction = Literal["max", "mean"]
+JointMapping = Literal["coordinate", "ratio"]
+Aggregation = Literal["mean", "max_min", "moments"]
+ClipLayout = Literal["overlapping", "three", "adjacent"]
 StageName = Literal["tpn_init", "recognition_init", "tpn_update", "recognition_final"]
 
 
@@ -78,7 +91,7 @@ class Optimisation(Settings):
     lr: Amount
     weight_decay: Amount
     warmup: Fraction
-    decay: Literal["step", "cosine"]
+    decay: Literal["step", "cosine", "constant"]
     validations: PositiveInt
     flip: bool
 
@@ -116,10 +129,13 @@ class DataSettings(Settings):
 class RunSettings(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**32)]
     init: FilePath | None
+    max_steps: PositiveInt | None
     data: DataSettings
 
 
 class TcnnModel(Settings):
+    name: Literal["tcnn"]
+    part: Literal["boxes"]
     stages: tuple[StageName, ...]
 
     @field_validator("stages")
@@ -134,3 +150,81 @@ class TcnnModel(Settings):
 class TcnnTraining(Settings):
     model: TcnnModel
     schedule: ScheduleSettings
+
+
+class JointHeadSettings(Settings):
+    channels: PositiveInt
+    dilations: tuple[PositiveInt, ...]
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+
+
+class _Pooling(Settings):
+    features: Annotated[tuple[str, ...], Field(min_length=1)]
+    clips: ClipLayout
+    crop: tuple[Side, Side] | None
+    mapping: JointMapping
+    offscreen: Literal["edge", "zero"]
+    invisible: Literal["keep", "zero"]
+    aggregation: Aggregation
+    classifier: Literal["svm", "hmm"]
+    joint_head: JointHeadSettings
+
+    @field_validator("features")
+    @classmethod
+    def _are_known(cls, features: tuple[str, ...]) -> tuple[str, ...]:
+        for name in features:
+            if not re.fullmatch(r"(point|cube|flat|max):\w+|fc6|fc7|coordinates|pose", name):
+                raise ValueError(
+                    f"{name} is none of point:LAYER, cube:LAYER, flat:LAYER, max:LAYER, fc6, fc7, coordinates, pose"
+                )
+        return features
+
+
+class DescriptorSettings(_Pooling):
+    """What a checkpoint needs, beside the encoder, to rebuild a JDD."""
+
+    clip: ClipSettings
+
+
+class SvmSettings(Settings):
+    costs: Annotated[tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...], Field(min_length=1)]
+    folds: Annotated[int, Field(ge=2)]
+
+
+class HmmSettings(Settings):
+    components: PositiveInt
+    states: PositiveInt
+    iterations: NonNegativeInt
+
+
+class JddModel(_Pooling):
+    name: Literal["jdd"]
+    part: Literal["joints"]
+    joints: str
+    flip: bool
+    finetune: bool
+    protocol: Literal["split", "subjects"]
+    svm: SvmSettings
+    hmm: HmmSettings
+
+
+class JddSchedule(Settings):
+    finetune: Optimisation
+    joints: Optimisation
+
+
+class JddTraining(Settings):
+    model: JddModel
+    clip: ClipSettings
+    schedule: JddSchedule
+
+    @model_validator(mode="after")
+    def _crop_fits(self) -> "JddTraining":
+        crop, size = self.model.crop, self.clip.size
+        if crop and (crop[0] > size[0] or crop[1] > size[1]):
+            raise ValueError(f"model.crop={list(crop)} does not fit in clip.size={list(size)}")
+        return self
+
+    @property
+    def descriptor(self) -> DescriptorSettings:
+        return DescriptorSettings(clip=self.clip, **{name: getattr(self.model, name) for name in _Pooling.model_fields})

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Size = tuple[int, int]
 Split = Literal["train", "val", "test"]
+Part = Literal["boxes", "joints"]  # what a model may need of a dataset
 
 PROPOSAL = "action"  # the label of a tube that has not been classified
 
@@ -29,7 +30,6 @@ class Tube:
         boxes: (T, 4), one box for each frame from ``start`` on.
         score: The confidence; ``None`` in ground truth.
         frame_scores: (T,), ranks the boxes in frame-mAP in place of ``score``.
-        joints: (T, J, 2), ``x, y`` of each body joint.
     """
 
     label: str
@@ -37,7 +37,6 @@ class Tube:
     boxes: Array
     score: float | None = None
     frame_scores: Array | None = None
-    joints: Array | None = None
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -50,8 +49,24 @@ class Tube:
     def resized(self, old: Size, new: Size) -> "Tube":
         """The same tube in a picture resized from ``old`` to ``new``."""
         scale = np.array([new[1] / old[1], new[0] / old[0]], dtype=np.float32)
-        joints = None if self.joints is None else self.joints * scale
-        return replace(self, boxes=self.boxes * np.tile(scale, 2), joints=joints)
+        return replace(self, boxes=self.boxes * np.tile(scale, 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Joints:
+    """The body joints of a video's main actor, in every frame.
+
+    Attributes:
+        points: (T, J, 2), ``x, y`` in continuous pixels; they may lie outside the picture.
+        visible: (T, J); the point of a joint that is not visible may be anywhere.
+    """
+
+    points: Array
+    visible: Array
+
+    @classmethod
+    def all_visible(cls, points: Array) -> "Joints":
+        return cls(points.astype(np.float32), np.ones(points.shape[:2], dtype=bool))
 
 
 class Footage(Protocol):
@@ -75,6 +90,7 @@ class VideoRecord:
     Attributes:
         label: The class of the whole video, where it has one.
         group: Shared by videos cut from one source, which validation must not separate.
+        subject: Who acts, for leave-one-subject-out testing.
     """
 
     id: str
@@ -86,6 +102,8 @@ class VideoRecord:
     label: str | None = None
     group: str | None = None
     footage: Footage | None = None
+    subject: str | None = None
+    joints: Joints | None = None
 
     @property
     def size(self) -> Size:
@@ -94,10 +112,15 @@ class VideoRecord:
 
 @dataclass(frozen=True, eq=False)
 class Annotations:
-    """A dataset's ground truth, or a system's predictions for it."""
+    """A dataset's ground truth, or a system's predictions for it.
+
+    Attributes:
+        joint_names: One for each joint; a pair that mirrors is named ``left_x`` and ``right_x``.
+    """
 
     classes: tuple[str, ...]
     videos: tuple[VideoRecord, ...]
+    joint_names: tuple[str, ...] = ()
 
     def split(self, name: Split) -> list[VideoRecord]:
         return [video for video in self.videos if video.split == name]

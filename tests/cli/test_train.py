@@ -13,7 +13,7 @@ from tubecnn import Detector
 from tubecnn.cli.config import parse
 from tubecnn.data.sources import FrameSource
 from tubecnn.models.checkpoint import load_checkpoint
-from tubecnn.settings import DetectorSettings, RunSettings, TcnnTraining
+from tubecnn.settings import DetectorSettings, JddTraining, RunSettings, TcnnTraining
 from tubecnn.tasks.stage import StageModule
 
 
@@ -39,11 +39,18 @@ def finished(tmp_path_factory):
 def test_every_option_of_every_group_composes_into_valid_settings():
     options = [f"{path.parent.name}={path.stem}" for path in REPOSITORY.glob("conf/*/*.yaml")]
     assert len(options) > 10
+    options += [
+        f"{a} {b}" for a in options for b in options if a.startswith("dataset") and b in ("model=jdd", "model=tpn")
+    ]
     for option in options:
-        composed = config(option)
+        composed = config(*option.split())
         assert parse(RunSettings, composed).seed == 0
-        assert parse(DetectorSettings, composed).clip.length == 8
-        assert parse(TcnnTraining, composed).model.stages
+        if composed["model"]["name"] == "jdd":
+            assert parse(JddTraining, composed).descriptor.features
+            assert "tpn" not in composed
+        else:
+            assert parse(DetectorSettings, composed).clip.length == 8
+            assert parse(TcnnTraining, composed).model.stages
 
 
 def test_jhmdb_alone_is_the_papers_set_up(monkeypatch):
@@ -119,7 +126,7 @@ def test_each_head_trains_alone_and_recognition_completes_a_tpn(tmp_path):
     train(*TINY, "model=tpn", f"output={tmp_path / 'tpn'}")
     assert all(name.startswith("test/proposal_") for name in read(tmp_path / "tpn", "metrics.json"))
     train(*TINY, "model=recognition", f"output={tmp_path / 'alone'}")
-    assert set(read(tmp_path / "alone", "metrics.json")) == {"test/accuracy"}
+    assert all("accuracy" in name for name in read(tmp_path / "alone", "metrics.json"))
     assert all(
         video["label"] and not video["tubes"] for video in read(tmp_path / "alone", "predictions.json")["videos"]
     )

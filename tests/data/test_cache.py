@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -109,3 +110,12 @@ def test_a_lower_budget_shrinks_the_cache(tmp_path):
     assert stored_bytes(tmp_path) == 3000
     ArrayCache(tmp_path, 1500).shrink()
     assert stored_bytes(tmp_path) == 1000
+
+
+def test_an_entry_can_be_made_from_another_whatever_locks_they_share(tmp_path, monkeypatch):
+    monkeypatch.setattr("tubecnn.data.cache.LOCK_DIGITS", 1)
+    cache = ArrayCache(tmp_path, 5500)
+    for index in range(100):
+        rows = partial(cache.iterate, recipe(f"inner {index}", []))
+        assert cache.take(Recipe(f"outer {index}", (10, 100), "uint8", rows, derived=True), np.array([2]))[0, 1] == 3
+        assert stored_bytes(tmp_path) <= 5500

@@ -38,9 +38,10 @@ def test_the_picture_changes_exactly_where_and_when_a_tube_is():
             x2, y2 = (tube.boxes[:, 2:].max(axis=0) + 3).astype(int)
             allowed[max(tube.start - 1, 0) : tube.stop - 1, y1:y2, x1:x2] = True
             assert changed[tube.start : tube.stop - 1, y1:y2, x1:x2].any(axis=(1, 2)).mean() > 0.8
-            assert tube.joints.shape == (len(tube), 15, 2)
-            assert (tube.joints[..., 1] > tube.boxes[:, None, 1]).all()
-            assert (tube.joints[..., 1] < tube.boxes[:, None, 3]).all()
+        lead = video.tubes[0]
+        points = video.joints.points[lead.start : lead.stop]
+        assert (points > lead.boxes[:, None, :2]).all()
+        assert (points < lead.boxes[:, None, 2:]).all()
         assert not (changed & ~allowed).any()
 
 
@@ -57,5 +58,5 @@ def test_annotations_are_written_in_the_public_format(tmp_path):
     assert (content["format"], content["classes"]) == ("tubecnn.tubes/1", list(annotations.classes))
     video, tube = content["videos"][0], annotations.videos[0].tubes[0]
     assert [video[key] for key in ("id", "split", "width", "height", "frames")] == ["train_0000", "train", 168, 120, 48]
-    assert set(video["tubes"][0]) == {"label", "start", "boxes", "joints"}
+    assert set(video["tubes"][0]) == {"label", "start", "boxes"}
     np.testing.assert_allclose(video["tubes"][0]["boxes"], tube.boxes, atol=0.006)

@@ -38,7 +38,7 @@ def test_streaming_equals_proposing_and_then_classifying(frames, trim):
 
 
 def test_a_tubes_score_comes_from_toi_pooling_of_its_own_clips():
-    model = detector("recognition.bins=2", "linking.min_score=0")
+    model = detector("recognition.bins=2", "recognition.reduction=max", "recognition.margin=0", "linking.min_score=0")
     corners = np.repeat([[0, 0, 32, 32], [32, 0, 96, 64], [64, 32, 96, 64]], 8, axis=0)[3:]
     found = model.classify(clips(model, 48), SIZE, [Tube("action", 11, corners.astype(np.float32), 0.5)])
     with torch.no_grad():

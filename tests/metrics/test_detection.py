@@ -90,7 +90,7 @@ def test_recall_ignores_the_class_and_accuracy_skips_unlabelled_videos():
 @pytest.mark.parametrize(("keep", "expected"), [(True, 1.0), (False, 0.0)])
 def test_the_truth_scores_one_and_nothing_scores_zero(keep, expected):
     annotations = generate_synthetic(12, 1)
-    board = Scoreboard(annotations.classes)
+    board = Scoreboard.of_tubes(annotations.classes)
     for video in annotations.videos:
         board.update(video if keep else replace(video, tubes=(), label=None), video)
     names = ["accuracy", "frame_map_50", "proposal_recall_50", *(f"video_map_{x}" for x in (20, 50, "50_95", 75))]
@@ -98,7 +98,7 @@ def test_the_truth_scores_one_and_nothing_scores_zero(keep, expected):
 
 
 def test_each_threshold_is_reported_under_its_own_name():
-    board = Scoreboard(["a"])
+    board = Scoreboard.of_tubes(["a"])
     board.update(record(still_tube("a", 0, 29, score=1.0)), record(still_tube("a", 0, 40)))  # IoU 0.725
     scores = board.compute()
     assert [scores[f"video_map_{name}"] for name in (20, 50, 75, "50_95")] == [1, 1, 0, 0.5]

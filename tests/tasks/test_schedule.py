@@ -7,7 +7,7 @@ from tests.builders import TINY, config, detector_settings, train
 from tubecnn import C3D
 from tubecnn.cli.config import parse
 from tubecnn.models.tcnn import TCNN
-from tubecnn.settings import TcnnTraining
+from tubecnn.settings import RunSettings, TcnnTraining
 from tubecnn.tasks.schedule import plan_stages
 from tubecnn.tasks.stage import StageModule, rate_factor
 
@@ -20,7 +20,7 @@ def test_the_papers_rate_drops_tenfold_after_30k_steps():
 
 def test_a_frozen_encoder_needs_only_the_first_round():
     network = TCNN(C3D(1 / 8, frozen=True), detector_settings(), ["a"])
-    stages = plan_stages(PAPER.model.stages, PAPER.schedule, network, 0)
+    stages = plan_stages(PAPER.model.stages, PAPER.schedule, network, parse(RunSettings, config()))
     assert [(stage.name, stage.tune_encoder) for stage in stages] == [("tpn_init", False), ("recognition_init", False)]
 
 

@@ -17,11 +17,12 @@ class FiniteLoss(pl.Callback):
     def on_train_batch_end(
         self, trainer: pl.Trainer, pl_module: pl.LightningModule, outputs: Any, *_: Any, **__: Any
     ) -> None:
-        assert isinstance(pl_module, StageModule)
+        if not isinstance(pl_module, StageModule):
+            return
         due = trainer.global_step % self.every == 0 or trainer.is_last_batch or trainer.global_step == trainer.max_steps
         if due and not outputs["loss"].isfinite():
             stage = pl_module.stage
             raise UserError(
                 f"The loss is {outputs['loss'].item()} at step {trainer.global_step} of {stage.name}: training "
-                f"has diverged. Lower schedule.{stage.head}.lr, which gave a rate of {stage.optimisation.lr:g}."
+                f"has diverged. Lower its lr under schedule, which gave a rate of {stage.optimisation.lr:g}."
             )

@@ -23,8 +23,9 @@ class Forecast(pl.Callback):
         self._said = False
 
     def on_train_batch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule, *_: Any, **__: Any) -> None:
-        assert isinstance(pl_module, StageModule)
-        if self._said or pl_module.stage.first_step or pl_module.device.type != "cpu":
+        if self._said or not isinstance(pl_module, StageModule):
+            return
+        if pl_module.stage.first_step or pl_module.device.type != "cpu":
             return
         now, step = time.monotonic(), trainer.global_step
         self._since = self._since or (now, step)  # the first step pays for warming up

@@ -6,7 +6,7 @@ from typing import Any
 import pytorch_lightning as pl
 from torch import Tensor
 
-from tubecnn.tasks.stage import StageModule
+from tubecnn.tasks.task import TaskModule
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ class KeepBest(pl.Callback):
         self.weights: dict[str, Tensor] = {}
 
     def on_validation_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        assert isinstance(pl_module, StageModule)
+        assert isinstance(pl_module, TaskModule)
         score = pl_module.scores.get(pl_module.monitor)
         if score is not None and score >= self.score:
             self.score = score

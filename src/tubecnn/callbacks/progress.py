@@ -6,7 +6,7 @@ from typing import Any
 import pytorch_lightning as pl
 from tqdm import tqdm
 
-from tubecnn.tasks.stage import StageModule
+from tubecnn.tasks.task import TaskModule
 
 log = logging.getLogger(__name__)
 
@@ -15,20 +15,18 @@ class Progress(pl.Callback):
     """One bar for a whole stage, where Lightning's would restart at every validation."""
 
     def on_train_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        assert isinstance(pl_module, StageModule)
-        self._steps = tqdm(
-            desc=pl_module.stage.name,
-            total=trainer.max_steps,
-            initial=trainer.global_step,
-            unit="step",
-            leave=False,
-        )
+        assert isinstance(pl_module, TaskModule)
+        total = trainer.max_steps if trainer.max_steps > 0 else trainer.num_training_batches
+        self._steps = tqdm(desc=pl_module.title, total=total, initial=trainer.global_step, unit="step", leave=False)
 
     def on_train_batch_end(
         self, trainer: pl.Trainer, pl_module: pl.LightningModule, outputs: Any, *_: Any, **__: Any
     ) -> None:
-        if self._steps.update():  # true when the bar was redrawn; reading the loss waits for the GPU
+        if self._steps.update() and outputs:  # only when the bar was redrawn: reading the loss waits for the GPU
             self._steps.set_postfix(loss=f"{outputs['loss'].item():.3f}", refresh=False)
+
+    def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        self._steps.clear()  # the module may have something to say
 
     def on_train_end(self, *_: Any, **__: Any) -> None:
         self._steps.close()
@@ -46,7 +44,7 @@ class Progress(pl.Callback):
         self._videos.update()
 
     def on_validation_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        assert isinstance(pl_module, StageModule)
+        assert isinstance(pl_module, TaskModule)
         self._videos.close()
         if pl_module.monitor in pl_module.scores:
             with tqdm.external_write_mode():

@@ -41,11 +41,12 @@ def explain(error: BaseException, command: str, arguments: Sequence[str], config
 
 def invalid_settings(error: ValidationError, section: str) -> UserError:
     """Name each refused value by its key on the command line."""
-    lines = (
-        f"{'.'.join(filter(None, [section, *map(str, problem['loc'])]))}={problem['input']!r}: {problem['msg']}."
-        for problem in error.errors()
-    )
-    return UserError("Bad setting " + "\nBad setting ".join(lines))
+    lines = []
+    for problem in error.errors():
+        key = ".".join(filter(None, [section, *map(str, problem["loc"])]))
+        value = "" if isinstance(problem["input"], dict) else f"={problem['input']!r}"
+        lines.append(f"Bad setting {key}{value}".rstrip() + f": {problem['msg'].removeprefix('Value error, ')}.")
+    return UserError("\n".join(lines))
 
 
 def _known_keys(command: str, arguments: Sequence[str], configs: str) -> list[str]:

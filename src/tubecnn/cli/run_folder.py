@@ -28,7 +28,7 @@ class RunFolder:
         """Claim the folder for a new run."""
         if self.metrics.exists():
             raise UserError(f"{self.path} holds a finished run. Choose another output=, or delete it first.")
-        if self.model.exists() or self.predictions.exists() or any(self.progress.glob("*.ckpt")):
+        if self.model.exists() or self.predictions.exists() or any(self.progress.rglob("*.ckpt")):
             raise UserError(
                 f"{self.path} holds an unfinished run. Go on with resume={self.path}, or choose another output=."
             )

@@ -1,58 +1,36 @@
 """The steps of a T-CNN run."""
 
-import logging
-from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
-import pytorch_lightning as pl
-
-from tubecnn.callbacks.save_latest import SaveLatest
-from tubecnn.cli.config import build
+from tubecnn.cli.stages import run_stages
 from tubecnn.cli.trainers import Session
+from tubecnn.data.cache import shared_cache
+from tubecnn.data.datamodule import VideoDataModule
 from tubecnn.data.tubes_json import write_tubes
-from tubecnn.models.checkpoint import load_checkpoint, save_checkpoint
+from tubecnn.models.checkpoint import save_checkpoint
+from tubecnn.models.jdd import JDD
 from tubecnn.settings import DetectorSettings, RunSettings, TcnnTraining
 from tubecnn.structures import PROPOSAL, Annotations
-from tubecnn.tasks.assembly import new_data, new_network
-from tubecnn.tasks.schedule import plan_stages, run_stages, stage_module
-from tubecnn.tasks.stage import Stage
-
-log = logging.getLogger(__name__)
+from tubecnn.tasks.assembly import new_network
+from tubecnn.tasks.schedule import plan_stages, stage_module
 
 
 def train_tcnn(
-    session: Session,
-    annotations: Annotations,
-    run: RunSettings,
-    detector: DetectorSettings,
-    training: TcnnTraining,
+    session: Session, annotations: Annotations, run: RunSettings, detector: DetectorSettings, training: TcnnTraining
 ) -> dict[str, float]:
     """Train and test; write the model and its predictions, and return the test metrics."""
-    folder, device = session.folder, session.device
-    if run.init is None:
-        start = build(session.config["encoder"], "encoder")
-    else:
-        log.info("The encoder and the heads start from %s", run.init)
-        start = load_checkpoint(run.init)
-    network = new_network(start, detector, annotations, training.model.stages).to(device)
-    stages = plan_stages(training.model.stages, training.schedule, network, run.seed)
-    data = new_data(annotations, network.encoder, detector.clip, run.data)
+    folder, start, names = session.folder, session.starting_point(run), training.model.stages
+    network = new_network(start.encoder if isinstance(start, JDD) else start, detector, annotations, names)
+    stages = plan_stages(names, training.schedule, network, run)
+    source = network.to(session.device).encoder.source(shared_cache(run.data.cache_gb), detector.clip)
+    data = VideoDataModule(annotations, source, run.data)
     data.fill_cache(flip=any(stage.optimisation.flip for stage in stages))
-
-    def stage_trainer(stage: Stage, latest: Path) -> pl.Trainer:
-        return session.trainer(
-            SaveLatest(latest),
-            max_steps=stage.optimisation.steps,
-            max_epochs=-1,
-            reload_dataloaders_every_n_epochs=1,
-            limit_val_batches=None if annotations.split("val") else 0,
-        )
-
-    run_stages(network, data, stages, stage_trainer, folder.progress)
+    validate = bool(annotations.split("val"))
+    run_stages(session, network, stages, partial(stage_module, network, data), folder.progress, validate)
     save_checkpoint(network, folder.model)
 
-    module = stage_module(network, data, stages[-1], proposals={})
+    module = stage_module(network, data, stages[-1])
     session.trainer().test(module, datamodule=data, verbose=False)
     classes = annotations.classes if stages[-1].head == "recognition" else (PROPOSAL,)
-    write_tubes(replace(annotations, classes=classes, videos=tuple(module.predictions)), folder.predictions)
+    write_tubes(Annotations(classes, tuple(module.predictions)), folder.predictions)
     return module.scores

@@ -1,6 +1,7 @@
 """``tubecnn train``: checks the config and the dataset, then hands over to the model's own procedure."""
 
 import logging
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -10,9 +11,9 @@ from omegaconf import DictConfig, OmegaConf
 
 from tubecnn.cli.config import Config, build, parse
 from tubecnn.cli.run_folder import RunFolder
-from tubecnn.data.splits import hold_out, thin
+from tubecnn.data.selection import for_jdd, for_tcnn
 from tubecnn.errors import UserError
-from tubecnn.settings import DataSettings, DetectorSettings, RunSettings, TcnnTraining
+from tubecnn.settings import DetectorSettings, JddTraining, RunSettings, TcnnTraining
 from tubecnn.structures import Annotations
 
 log = logging.getLogger(__name__)
@@ -36,35 +37,30 @@ def job(composed: DictConfig) -> None:
             config = folder.resume(hydra.overrides.task)
         metrics = train(config, folder)
         folder.finish(metrics)
-    log.info("\n".join(f"{name:34}{value:.3f}" for name, value in metrics.items()))
+    log.info("\n".join(f"{name:40} {value:.3f}" for name, value in metrics.items()))
     log.info("Results are in %s", folder.path)
 
 
 def train(config: Config, folder: RunFolder) -> dict[str, float]:
     run = parse(RunSettings, config)
-    detector, training = parse(DetectorSettings, config), parse(TcnnTraining, config)
-    annotations = read_dataset(config, run.data)
+    # The imports come late, so that mistakes up to there are reported without waiting for torch.
+    if config["model"]["name"] == "jdd":
+        jdd = parse(JddTraining, config)
+        annotations = for_jdd(read_dataset(config), jdd.model, run.data)
+        from tubecnn.cli.jdd import train_jdd
 
-    # Imported late, so that mistakes up to here are reported without waiting for torch.
-    from tubecnn.cli.tcnn import train_tcnn
+        procedure = partial(train_jdd, settings=jdd)
+    else:
+        detector, training = parse(DetectorSettings, config), parse(TcnnTraining, config)
+        annotations = for_tcnn(read_dataset(config), run.data)
+        from tubecnn.cli.tcnn import train_tcnn
+
+        procedure = partial(train_tcnn, detector=detector, training=training)
     from tubecnn.cli.trainers import open_session
 
     with open_session(config, folder, run.seed) as session:
-        return train_tcnn(session, annotations, run, detector, training)
+        return procedure(session, annotations, run)
 
 
-def read_dataset(config: Config, settings: DataSettings) -> Annotations:
-    annotations: Annotations = hold_out(build(config["dataset"], "dataset"), settings.validation)
-    if settings.max_videos is not None:
-        annotations = thin(annotations, settings.max_videos)
-    train, val, test = (len(annotations.split(name)) for name in ("train", "val", "test"))
-    if not train or not test:
-        raise UserError(f"The dataset has {train} training and {test} test videos, and needs some of each.")
-    log.info(
-        "%d classes; %d training, %d validation and %d test videos",
-        len(annotations.classes),
-        train,
-        val,
-        test,
-    )
-    return annotations
+def read_dataset(config: Config) -> Annotations:
+    return build(config["dataset"], "dataset")

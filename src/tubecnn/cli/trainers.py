@@ -12,13 +12,21 @@ from typing import Any
 
 import pytorch_lightning as pl
 import torch
+from lightning_fabric.utilities.exceptions import MisconfigurationException
+from lightning_fabric.utilities.warnings import PossibleUserWarning
 from pytorch_lightning.loggers import Logger, WandbLogger
-from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
-from pytorch_lightning.utilities.warnings import PossibleUserWarning
+from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from tubecnn.cli.config import Config, build
 from tubecnn.cli.run_folder import RunFolder
 from tubecnn.errors import UserError
+from tubecnn.models.checkpoint import load_checkpoint
+from tubecnn.models.encoder import Encoder
+from tubecnn.models.jdd import JDD
+from tubecnn.models.tcnn import TCNN
+from tubecnn.settings import RunSettings
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,9 +37,15 @@ class Session:
     folder: RunFolder
     loggers: list[Logger]
 
-    def trainer(self, *callbacks: pl.Callback, **options: Any) -> pl.Trainer:
-        """A Trainer from the ``trainer`` and ``callbacks`` groups, with a stage's own additions."""
+    def trainer(self, *callbacks: pl.Callback, descends: bool = True, **options: Any) -> pl.Trainer:
+        """A Trainer from the ``trainer`` and ``callbacks`` groups, with a stage's own additions.
+
+        Args:
+            descends: False for a module that takes no gradient steps, and solves in full precision.
+        """
         settings = dict(self.config["trainer"])
+        if not descends:
+            settings.update(gradient_clip_val=None, accumulate_grad_batches=1, precision="32-true")
         if settings["precision"] == "auto":
             settings["precision"] = _precision(settings["accelerator"])
         configured = [build(values, f"callbacks.{name}") for name, values in _chosen(self.config, "callbacks")]
@@ -55,6 +69,13 @@ class Session:
             raise UserError("A run uses one device. Set trainer.devices=1 and trainer.num_nodes=1.")
         return trainer
 
+    def starting_point(self, run: RunSettings) -> Encoder | TCNN | JDD:
+        """The model that ``init`` names, or else a new encoder."""
+        if run.init is None:
+            return build(self.config["encoder"], "encoder")
+        log.info("Starting from %s", run.init)
+        return load_checkpoint(run.init)
+
     @property
     def device(self) -> torch.device:
         return self.trainer().strategy.root_device
@@ -66,7 +87,7 @@ def open_session(config: Config, folder: RunFolder, seed: int) -> Iterator[Sessi
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)  # its banner would repeat for every stage
     warnings.filterwarnings("ignore", category=PossibleUserWarning)
-    warnings.filterwarnings("ignore", message=".*LeafSpec")
+    warnings.filterwarnings("ignore", message=".*LeafSpec|.*`transfer_batch_to_device` in `LightningModule`")
     # W&B sends crash reports even when it is offline.
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     os.environ.setdefault("WANDB_SILENT", "true")

@@ -16,6 +16,7 @@ from tubecnn.structures import Array
 
 # Evicting a little more than needed spares a scan of the folder at every later write.
 LOW_WATER = 0.9
+LOCK_DIGITS = 3
 
 
 def cache_folder() -> Path:
@@ -29,12 +30,14 @@ class Recipe:
     Attributes:
         key: Everything that shapes the content.
         rows: Yields the ``shape[0]`` rows in order.
+        derived: Whether ``rows`` reads other entries, which must not be derived themselves.
     """
 
     key: str
     shape: tuple[int, ...]
     dtype: str
     rows: Callable[[], Generator[Array, None, None]]
+    derived: bool = False
 
     @property
     def nbytes(self) -> int:
@@ -70,7 +73,7 @@ class ArrayCache:
         if recipe.nbytes > self.budget:
             return None
         name = hashlib.sha256(f"{recipe.key} {recipe.shape} {recipe.dtype}".encode()).hexdigest()
-        path = self.folder / f"{name}.bin"
+        path = self.folder / f"{name}{'.derived' * recipe.derived}.bin"
         stored = _map(path, recipe)
         if stored is not None:
             return stored
@@ -142,8 +145,9 @@ class ArrayCache:
         return used
 
     def _lock(self, path: Path) -> FileLock:
-        # Entries share 4096 locks, since a lock file cannot safely be deleted with its entry.
-        return FileLock(self.folder / "locks" / path.name[:3])
+        # Entries share locks, since a lock file cannot safely be deleted with its entry. Derived entries
+        # have their own, or a job could wait for a lock that it holds.
+        return FileLock(self.folder / "locks" / (path.name[:LOCK_DIGITS] + Path(path.stem).suffix))
 
 
 def _map(path: Path, recipe: Recipe) -> Array | None:
@@ -152,3 +156,9 @@ def _map(path: Path, recipe: Recipe) -> Array | None:
         return np.memmap(path, dtype=recipe.dtype, mode="r", shape=recipe.shape)
     except (FileNotFoundError, ValueError):  # absent, or cut short
         return None
+
+
+def shared_cache(gigabytes: float) -> ArrayCache:
+    cache = ArrayCache(cache_folder() / "arrays", int(gigabytes * 1e9))
+    cache.shrink()
+    return cache

@@ -11,10 +11,10 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from tubecnn.data.sampler import draw_samples
-from tubecnn.data.samples import ClipSamples, TubeSamples
+from tubecnn.data.samples import Samples
 from tubecnn.data.sources import ClipSource, FrameSource
 from tubecnn.settings import DataSettings, Optimisation
-from tubecnn.structures import Annotations, Split, VideoRecord
+from tubecnn.structures import Annotations, Split
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,6 @@ class VideoDataModule(pl.LightningDataModule):
 
     def fill_cache(self, flip: bool) -> None:
         """Decode or encode every video now, which also finds broken ones before training starts."""
-        self.source.cache.shrink()
         videos = [
             self.source.recipes(video, flip and video.split == "train")
             for video in tqdm(self.annotations.videos, "Hashing videos", unit="video", leave=False, delay=1)
@@ -52,7 +51,7 @@ class VideoDataModule(pl.LightningDataModule):
             for recipe in recipes:
                 self.source.cache.open(recipe)
 
-    def train_on(self, samples: ClipSamples | TubeSamples, plan: Optimisation, seed: int) -> None:
+    def train_on(self, samples: Samples, plan: Optimisation, seed: int) -> None:
         """Choose what the next stage trains on."""
         self._training = samples, plan, seed
 
@@ -73,17 +72,12 @@ class VideoDataModule(pl.LightningDataModule):
         )
 
     def val_dataloader(self) -> DataLoader[Any]:
-        return self._records("val")
+        return self.records("val")
 
     def test_dataloader(self) -> DataLoader[Any]:
-        return self._records("test")
+        return self.records("test")
 
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        if isinstance(batch, VideoRecord):
-            return batch
-        return super().transfer_batch_to_device(batch, device, dataloader_idx)
-
-    def _records(self, split: Split) -> DataLoader[Any]:
+    def records(self, split: Split) -> DataLoader[Any]:
         """Records only: whoever takes one streams its clips from ``source``."""
         return DataLoader(self.annotations.split(split), batch_size=None)  # type: ignore[arg-type]
 

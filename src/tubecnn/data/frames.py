@@ -1,5 +1,6 @@
 """From a stream of frames to batches of equal-length clips."""
 
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -36,6 +37,16 @@ def batched(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
     iterator = iter(items)
     while batch := list(islice(iterator, count)):
         yield batch
+
+
+def windows(items: Iterable[Item], starts: Iterable[int], length: int) -> Iterator[list[Item]]:
+    """``items[start : start + length]`` for each of the rising ``starts``, holding one window at a time."""
+    numbered = enumerate(items)
+    held: deque[tuple[int, Item]] = deque(maxlen=length)
+    for start in starts:
+        held.extend(islice(numbered, start + length - (held[-1][0] + 1 if held else 0)))
+        yield [item for index, item in held if index >= start]
+    deque(numbered, maxlen=0)  # a producer may check its length only at its end
 
 
 def clips_per_batch(clip: ClipSettings) -> int:

@@ -4,7 +4,7 @@ A sample is drawn from ``(video index, seed)`` alone, so workers and resumed run
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,6 +20,16 @@ from tubecnn.settings import RecognitionTraining
 from tubecnn.structures import Array, Tube, VideoRecord
 
 Draw = tuple[int, int]
+
+
+class Samples(Dataset[Any]):
+    """Items are taken by ``Draw``; ``weights`` (videos,) says how often each video is to be drawn."""
+
+    weights: Array
+
+    @staticmethod
+    def collate(samples: list[Any]) -> Any:
+        return default_collate(samples)
 
 
 class ClipSample(NamedTuple):
@@ -41,18 +51,18 @@ class TubeSample(NamedTuple):
     classes: Tensor
 
 
-class ClipSamples(Dataset[ClipSample]):
+class ClipSamples(Samples):
     """Overlapping clips from anywhere in a video; one with no action is a valid negative."""
 
     def __init__(self, videos: Sequence[VideoRecord], source: ClipSource, flip: bool) -> None:
         self.videos = videos
         self.source = source
         self.flip = flip
-        self.weights = np.array([len(self._starts(video)) for video in videos])
+        self.weights = np.array([len(training_starts(video, self.source)) for video in videos])
 
     def __getitem__(self, draw: Draw) -> ClipSample:
         video, random = self.videos[draw[0]], np.random.default_rng(draw[1])
-        start = int(random.choice(self._starts(video)))
+        start = int(random.choice(training_starts(video, self.source)))
         flip = self.flip and random.random() < 0.5
         frames = start + np.arange(self.source.clip.length)
         inputs = self.source.read(video, [start], flip, self.source.encoder.layers)
@@ -60,12 +70,6 @@ class ClipSamples(Dataset[ClipSample]):
         inside = present.any(dim=1)
         clip = {name: value[0] for name, value in inputs.items()}
         return ClipSample(clip, boxes[inside], present[inside], torch.from_numpy(frames < video.frames))
-
-    def _starts(self, video: VideoRecord) -> Array:
-        """Every full clip, and the padded one that testing ends with."""
-        length = self.source.clip.length
-        full = np.arange(0, video.frames - length + 1, self.source.encoder.frame_step)
-        return np.union1d(full, [(video.frames - 1) // length * length])
 
     @staticmethod
     def collate(samples: list[ClipSample]) -> ClipSample:
@@ -79,7 +83,7 @@ class ClipSamples(Dataset[ClipSample]):
         return ClipSample(default_collate(list(inputs)), padded(boxes), padded(present), torch.stack(real))
 
 
-class TubeSamples(Dataset[TubeSample]):
+class TubeSamples(Samples):
     """A video's true tubes and linked proposals, on at most ``max_clips`` clips along one of them.
 
     A proposal is labelled by its tube IoU on those clips, since they are all that the network sees of it.
@@ -137,6 +141,13 @@ class TubeSamples(Dataset[TubeSample]):
     @staticmethod
     def collate(samples: list[TubeSample]) -> list[TubeSample]:
         return samples
+
+
+def training_starts(video: VideoRecord, source: ClipSource) -> Array:
+    """Every full clip, and the padded one that testing ends with."""
+    length = source.clip.length
+    full = np.arange(0, video.frames - length + 1, source.encoder.frame_step)
+    return np.union1d(full, [(video.frames - 1) // length * length])
 
 
 def _place(

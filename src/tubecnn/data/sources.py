@@ -18,6 +18,7 @@ from tubecnn.data.frames import (
     clips_per_batch,
     cut_clips,
     pad_clip,
+    windows,
 )
 from tubecnn.settings import ClipSettings
 from tubecnn.structures import Array, EncoderDescription, VideoRecord
@@ -35,15 +36,30 @@ class ClipSource(ABC):
     def read(self, video: VideoRecord, starts: Sequence[int], flip: bool, layers: Sequence[str]) -> Inputs:
         """The clips that begin at ``starts`` (multiples of the encoder's frame step), mirrored if ``flip``."""
 
+    def stream(
+        self, video: VideoRecord, starts: Sequence[int] | None = None, flip: bool = False
+    ) -> Iterator[ClipBatch]:
+        """Clips at the rising ``starts``, in one pass; by default the whole video with no overlap."""
+        starts = range(0, video.frames, self.clip.length) if starts is None else starts
+        clips = zip(self._clips(video, starts, flip), starts, strict=True)
+        for batch in batched(clips, clips_per_batch(self.clip)):
+            lengths = [min(self.clip.length, video.frames - start) for _, start in batch]
+            yield ClipBatch(self._inputs(np.stack([clip for clip, _ in batch])), lengths)
+
     @abstractmethod
-    def stream(self, video: VideoRecord) -> Iterator[ClipBatch]:
-        """The whole video as clips that do not overlap."""
+    def _clips(self, video: VideoRecord, starts: Sequence[int], flip: bool) -> Iterator[Array]:
+        """Each clip's rows, padded."""
+
+    @abstractmethod
+    def _inputs(self, clips: Array) -> Inputs:
+        """Stacked ``_clips`` as an encoder takes them."""
 
     @abstractmethod
     def recipes(self, video: VideoRecord, flip: bool) -> list[Recipe]:
         """The cache entries that reading this video needs, with its mirror image if ``flip``."""
 
-    def _frames_key(self, video: VideoRecord) -> str:
+    def footage_key(self, video: VideoRecord) -> str:
+        """Everything that shapes a video's resized frames."""
         assert video.footage is not None
         sizes = f"{video.frames} of {video.size} at {self.clip.size}"
         return f"frames/1 {video.footage.fingerprint()} {sizes} pillow {PIL.__version__}"
@@ -60,15 +76,20 @@ class FrameSource(ClipSource):
         frames = torch.from_numpy(clips)
         return {FRAMES: frames.flip(3) if flip else frames}
 
-    def stream(self, video: VideoRecord) -> Iterator[ClipBatch]:
-        return cut_clips(self.cache.iterate(self._recipe(video)), self.clip, self.encoder)
+    def _clips(self, video: VideoRecord, starts: Sequence[int], flip: bool) -> Iterator[Array]:
+        for frames in windows(self.cache.iterate(self._recipe(video)), starts, self.clip.length):
+            clip = pad_clip(np.stack(frames), self.clip.length, self.encoder)
+            yield clip[:, :, ::-1] if flip else clip
+
+    def _inputs(self, clips: Array) -> Inputs:
+        return {FRAMES: torch.from_numpy(np.ascontiguousarray(clips))}
 
     def recipes(self, video: VideoRecord, flip: bool) -> list[Recipe]:
         return [self._recipe(video)]
 
     def _recipe(self, video: VideoRecord) -> Recipe:
         shape = (video.frames, *self.clip.size, 3)
-        return Recipe(self._frames_key(video), shape, "uint8", lambda: annotated_frames(video, self.clip.size))
+        return Recipe(self.footage_key(video), shape, "uint8", lambda: annotated_frames(video, self.clip.size))
 
 
 class FeatureSource(ClipSource):
@@ -107,13 +128,13 @@ class FeatureSource(ClipSource):
         indices = indices.clip(max=recipe.shape[0] - 1)
         return {name: self._cube(self.cache.take(recipe, indices, self.columns[name]), name) for name in layers}
 
-    def stream(self, video: VideoRecord) -> Iterator[ClipBatch]:
-        lengths = (min(self.clip.length, left) for left in range(video.frames, 0, -self.clip.length))
-        clips = batched(self.cache.iterate(self._recipe(video, flip=False)), self.slices)
-        for batch in batched(zip(clips, lengths, strict=True), clips_per_batch(self.clip)):
-            rows = np.array([clip + clip[-1:] * (self.slices - len(clip)) for clip, _ in batch])
-            cubes = {name: self._cube(rows[..., columns], name) for name, columns in self.columns.items()}
-            yield ClipBatch(cubes, [length for _, length in batch])
+    def _clips(self, video: VideoRecord, starts: Sequence[int], flip: bool) -> Iterator[Array]:
+        firsts = [start // self.encoder.frame_step for start in starts]
+        for rows in windows(self.cache.iterate(self._recipe(video, flip)), firsts, self.slices):
+            yield np.stack(rows + rows[-1:] * (self.slices - len(rows)))
+
+    def _inputs(self, clips: Array) -> Inputs:
+        return {name: self._cube(clips[..., columns], name) for name, columns in self.columns.items()}
 
     def recipes(self, video: VideoRecord, flip: bool) -> list[Recipe]:
         return [self._recipe(video, mirrored) for mirrored in sorted({False, flip})]
@@ -123,7 +144,7 @@ class FeatureSource(ClipSource):
         return torch.from_numpy(rows).unflatten(2, self.shapes[name]).permute(0, 4, 1, 2, 3)
 
     def _recipe(self, video: VideoRecord, flip: bool) -> Recipe:
-        key = f"features/1 {self._frames_key(video)} {self.identity} {self.encoder} flip={flip}"
+        key = f"features/1 {self.footage_key(video)} {self.identity} {self.encoder} flip={flip}"
         shape = (math.ceil(video.frames / self.encoder.frame_step), self.width)
         return Recipe(key, shape, "float16", lambda: self._rows(video, flip))
 

@@ -1,6 +1,7 @@
 """Carving validation videos out of the training split, and thinning a dataset."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +13,10 @@ def hold_out(annotations: Annotations, fraction: float) -> Annotations:
     """Move about ``fraction`` of each class's training videos to "val", whole groups at a time.
 
     The choice ignores the run's seed, so that runs are compared on the same videos. No class loses its
-    last training video.
+    last training video. A dataset with validation videos of its own is left as it is.
     """
+    if annotations.split("val"):
+        return annotations
     groups: dict[str, list[VideoRecord]] = defaultdict(list)
     for video in annotations.split("train"):
         groups[video.group or video.id].append(video)
@@ -34,13 +37,22 @@ def hold_out(annotations: Annotations, fraction: float) -> Annotations:
     return replace(annotations, videos=tuple(videos))
 
 
-def thin(annotations: Annotations, count: int) -> Annotations:
+def thin(annotations: Annotations, count: int | None) -> Annotations:
     """Keep at most ``count`` videos of each split, evenly spaced."""
+    if count is None:
+        return annotations
     kept: list[VideoRecord] = []
     for split in ("train", "val", "test"):
         videos = annotations.split(split)
         kept += [videos[i] for i in np.linspace(0, len(videos) - 1, min(count, len(videos)), dtype=int)]
     return replace(annotations, videos=tuple(kept))
+
+
+def leave_out_subjects(annotations: Annotations) -> Iterator[tuple[str, Annotations]]:
+    """Each subject, and the dataset with that subject's videos as its test split and all others for training."""
+    for subject in sorted({str(video.subject) for video in annotations.videos}):
+        videos = (replace(v, split="test" if v.subject == subject else "train") for v in annotations.videos)
+        yield subject, replace(annotations, videos=tuple(videos))
 
 
 def _class_counts(videos: list[VideoRecord]) -> Counter[str]:

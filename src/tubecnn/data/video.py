@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from PIL import Image
 
 from tubecnn.errors import UserError
 from tubecnn.structures import Array
@@ -51,19 +52,47 @@ class VideoFile:
             raise _unreadable(self.path, "it has no frames")
 
     def fingerprint(self) -> str:
-        status = self.path.stat()
-        stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        return _fingerprint(self.path, self.decoder, stamp)
+        return f"{_content_hash(self.path)} {self.decoder} {_version(self.decoder)}"
+
+
+@dataclass(frozen=True)
+class FrameFolder:
+    """Footage as numbered pictures: ``pictures``, in order, in the folder ``path``."""
+
+    path: Path
+    pictures: tuple[str, ...]
+
+    def frames(self) -> Generator[Array, None, None]:
+        """Yield RGB uint8 frames (H, W, 3) in order."""
+        for name in self.pictures:
+            try:
+                with Image.open(self.path / name) as picture:
+                    frame = np.asarray(picture.convert("RGB"))
+            except OSError as error:
+                raise _unreadable(self.path, f"{name}: {error}") from error
+            yield frame
+
+    def fingerprint(self) -> str:
+        hashes = " ".join(_content_hash(self.path / name) for name in self.pictures)
+        return hashlib.sha256(hashes.encode()).hexdigest()
+
+
+_version = cache(version)
+
+
+def _content_hash(path: Path) -> str:
+    status = path.stat()
+    return _hash_once(path, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 @cache
-def _fingerprint(path: Path, decoder: Decoder, stamp: tuple[int, ...]) -> str:
+def _hash_once(path: Path, stamp: tuple[int, ...]) -> str:
     """Hash the content; ``stamp`` only makes a file that changes during the run be hashed again."""
     digest = hashlib.sha256()
     with path.open("rb") as file:
         while block := file.read(1 << 20):
             digest.update(block)
-    return f"{digest.hexdigest()} {decoder} {version(decoder)}"
+    return digest.hexdigest()
 
 
 def _decode_with_av(path: Path) -> Generator[Array, None, None]:

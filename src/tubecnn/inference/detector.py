@@ -14,7 +14,7 @@ from tubecnn.data.frames import ClipBatch, cut_clips, resize
 from tubecnn.data.video import read_video
 from tubecnn.errors import UserError
 from tubecnn.inference.tube_builder import TubeFeatures, join_pieces
-from tubecnn.models.checkpoint import load_checkpoint
+from tubecnn.models.checkpoint import load_for_inference
 from tubecnn.models.tcnn import TCNN
 from tubecnn.ops.linking import Linker, Window
 from tubecnn.ops.trellis import Proposals, top_tubes
@@ -35,8 +35,10 @@ class Detector:
     @classmethod
     def load(cls, path: str | Path, device: str | torch.device | None = None) -> "Detector":
         """Open a ``model.ckpt``, by default on the GPU if there is one."""
-        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-        return cls(load_checkpoint(Path(path).expanduser()).to(device).eval())
+        network = load_for_inference(path, device)
+        if not isinstance(network, TCNN):
+            raise UserError(f"{path} is a JDD checkpoint, which labels whole videos. Open it with tubecnn.Classifier.")
+        return cls(network)
 
     def __call__(self, video: str | Path) -> list[Tube]:
         """The tubes in a video file, best first."""

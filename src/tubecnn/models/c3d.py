@@ -105,7 +105,7 @@ def _geometry(width: float) -> dict[str, CubeGeometry]:
     stride = np.ones(3, dtype=int)
     for name, (channels, pool) in LAYERS.items():
         stride = stride * (pool or 1)
-        t, y, x = stride.tolist()
+        t, y, x = map(int, stride)
         # Padded convolutions keep a cell's centre, and each pool puts it mid-window.
         offset = ((t - 1) / 2, (y - 1) / 2, (x - 1) / 2)
         cubes[name] = CubeGeometry(max(1, round(channels * width)), (t, y, x), offset)

@@ -4,35 +4,42 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor, nn
 
 from tubecnn.errors import UserError
 from tubecnn.files import write_atomically
 from tubecnn.models.c3d import C3D
+from tubecnn.models.clip_head import ClipHead
 from tubecnn.models.encoder import Encoder
+from tubecnn.models.hmm import HmmClassifier
+from tubecnn.models.jdd import JDD
+from tubecnn.models.svm import LinearSvm
 from tubecnn.models.tcnn import TCNN
 from tubecnn.models.tensor_file import read_tensor_file
-from tubecnn.settings import DetectorSettings
+from tubecnn.settings import DescriptorSettings, DetectorSettings
 
 FORMAT = "tubecnn.checkpoint/1"
 REMEDY = "Pass the model.ckpt that `tubecnn train` wrote."
 
 
-def save_checkpoint(network: TCNN, path: Path) -> None:
-    content = {
+def save_checkpoint(network: TCNN | JDD, path: Path) -> None:
+    content: dict[str, Any] = {
         "format": FORMAT,
-        "model": "tcnn",
+        "model": "tcnn" if isinstance(network, TCNN) else "jdd",
         "classes": list(network.classes),
         "settings": network.settings.model_dump(mode="json"),
         "encoder": {"kind": network.encoder.kind, **network.encoder.export()},
-        "heads": {
-            name: {key: value.cpu() for key, value in head.state_dict().items()} for name, head in network.heads.items()
-        },
+        "heads": {name: _state(head) for name, head in network.heads.items()},
     }
+    if isinstance(network, JDD):
+        content["joint_names"] = list(network.joint_names)
+        content["classifiers"] = [_state(classifier) for classifier in network.classifiers]
+        content["clip_head"] = network.heads["clip"].shape if "clip" in network.heads else None
     with write_atomically(path) as file:
         torch.save(content, file)
 
 
-def load_checkpoint(path: Path) -> TCNN:
+def load_checkpoint(path: Path) -> TCNN | JDD:
     """Rebuild the model on the CPU, with no network access and without running code from the file."""
     content = read_tensor_file(path, REMEDY)
     found = str(content.get("format"))
@@ -41,8 +48,7 @@ def load_checkpoint(path: Path) -> TCNN:
     if found != FORMAT:
         raise UserError(f"{path} has the format {found}, and this release reads {FORMAT}. Upgrade tubecnn.")
     try:
-        settings = DetectorSettings(**content["settings"])
-        network = TCNN(_restore_encoder(content["encoder"]), settings, content["classes"], list(content["heads"]))
+        network: TCNN | JDD = _tcnn(content) if content["model"] == "tcnn" else _jdd(content)
         for name, head in network.heads.items():
             head.load_state_dict(content["heads"][name])
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
@@ -50,7 +56,33 @@ def load_checkpoint(path: Path) -> TCNN:
     return network
 
 
-def _restore_encoder(data: dict[str, Any]) -> Encoder:
+def load_for_inference(path: str | Path, device: str | torch.device | None) -> TCNN | JDD:
+    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+    return load_checkpoint(Path(path).expanduser()).to(device).eval()
+
+
+def _state(module: nn.Module) -> dict[str, Tensor]:
+    return {key: value.cpu() for key, value in module.state_dict().items()}
+
+
+def _tcnn(content: dict[str, Any]) -> TCNN:
+    settings = DetectorSettings(**content["settings"])
+    return TCNN(_encoder(content["encoder"]), settings, content["classes"], list(content["heads"]))
+
+
+def _jdd(content: dict[str, Any]) -> JDD:
+    settings = DescriptorSettings(**content["settings"])
+    network = JDD(_encoder(content["encoder"]), settings, content["classes"], content["joint_names"])
+    if "joints" in content["heads"]:
+        network.add_joint_head()
+    if "clip" in content["heads"]:
+        network.heads["clip"] = ClipHead(**content["clip_head"])
+    kind = LinearSvm if settings.classifier == "svm" else HmmClassifier
+    network.classifiers.extend(kind(**state) for state in content["classifiers"])
+    return network
+
+
+def _encoder(data: dict[str, Any]) -> Encoder:
     if data["kind"] == C3D.kind:
         return C3D.restore(data)
     from tubecnn.models.hub import HubEncoder  # transformers takes seconds to import

@@ -1,5 +1,6 @@
 """The contract between an encoder and everything that reads its features."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -7,7 +8,11 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from tubecnn.data.cache import ArrayCache
 from tubecnn.data.frames import FRAMES, Inputs
+from tubecnn.data.sources import ClipSource, FeatureSource, FrameSource
+from tubecnn.errors import UserError
+from tubecnn.settings import ClipSettings
 from tubecnn.structures import EncoderDescription
 
 
@@ -41,13 +46,27 @@ class Encoder(nn.Module, ABC):
     def restore(cls, data: dict[str, Any]) -> "Encoder":
         """The inverse of ``export``."""
 
-    def identity(self) -> str | None:
-        """Text that, with the description, determines the features; ``None`` if they are not to be cached."""
-        return None
+    def identity(self) -> str:
+        """Text that, with the description, determines the features."""
+        return f"{self.kind} {weights_hash(self)} {self.device.type}"
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    def check_clip(self, clip: ClipSettings) -> None:
+        stride = self.description.cubes[self.description.top].stride[0]
+        if clip.length % stride:
+            raise UserError(
+                f"The encoder has one slice for every {stride} frames, so clip.length must be a multiple "
+                f"of {stride}, not {clip.length}."
+            )
+
+    def source(self, cache: ArrayCache, clip: ClipSettings, features: bool = True) -> ClipSource:
+        """Cached features where they can be had and ``features`` allows, else frames. Call it on the device."""
+        if features and self.frozen and self.description.frame_wise:
+            return FeatureSource(cache, clip, self.description, self.encode, self.identity())
+        return FrameSource(cache, clip, self.description)
 
     def preprocess(self, frames: Tensor) -> Tensor:
         """RGB uint8 (N, T, H, W, 3) to floats (N, 3, T, H, W), channels last in memory."""
@@ -61,3 +80,10 @@ class Encoder(nn.Module, ABC):
         if FRAMES in inputs:
             inputs = self(self.preprocess(inputs[FRAMES].to(self.device)), layers)
         return {name: inputs[name].to(self.device).float() for name in layers or self.description.layers}
+
+
+def weights_hash(module: nn.Module, prefix: str = "") -> str:
+    digest = hashlib.sha256(prefix.encode())
+    for value in module.state_dict().values():
+        digest.update(value.cpu().contiguous().numpy().tobytes())
+    return digest.hexdigest()

@@ -1,6 +1,5 @@
 """A pretrained image model from the Hugging Face hub, run over frames."""
 
-import hashlib
 import json
 import tempfile
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from tubecnn.errors import UserError
-from tubecnn.models.encoder import Encoder
+from tubecnn.models.encoder import Encoder, weights_hash
 from tubecnn.structures import CubeGeometry, EncoderDescription, Preprocessing
 
 PROBE = 224  # a multiple of the usual strides: 14, 16 and 32
@@ -81,16 +80,12 @@ class HubEncoder(Encoder):
         super().train(False)
         return self
 
-    def identity(self) -> str | None:
-        if not self.frozen:
-            return None
+    def identity(self) -> str:
         config = self.backbone.config.to_dict()
         incidental = ("_name_or_path", "architectures", "out_features", "out_indices", "transformers_version")
         shape = {key: value for key, value in config.items() if key not in incidental}
-        digest = hashlib.sha256(json.dumps(shape, sort_keys=True, default=str).encode())
-        for value in self.backbone.state_dict().values():
-            digest.update(value.cpu().contiguous().numpy().tobytes())
-        return f"{digest.hexdigest()} {self.compute_dtype} transformers {transformers.__version__}"
+        digest = weights_hash(self.backbone, json.dumps(shape, sort_keys=True, default=str))
+        return f"{digest} {self.compute_dtype} transformers {transformers.__version__}"
 
     def export(self) -> dict[str, Any]:
         # Weights keep the hub's names, which outlive the module names of any one transformers release.
@@ -143,9 +138,8 @@ def _load_backbone(name: str) -> Any:
     config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     if type(config) not in transformers.MODEL_FOR_BACKBONE_MAPPING or "timm" in config.model_type:
         raise UserError(f"{config.model_type!r} is not a transformers backbone such as dinov2 or resnet.")
-    backbone, report = transformers.MODEL_FOR_BACKBONE_MAPPING[type(config)].from_pretrained(
-        name, config=config, dtype=torch.float32, output_loading_info=True
-    )
+    kind: Any = transformers.MODEL_FOR_BACKBONE_MAPPING[type(config)]
+    backbone, report = kind.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
     if report["missing_keys"]:
         raise UserError(f"The encoder's weights lack {min(report['missing_keys'])}, which would be left random.")
     return backbone

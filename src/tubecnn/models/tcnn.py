@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from torch import nn
 
-from tubecnn.errors import UserError
 from tubecnn.models.encoder import Encoder
 from tubecnn.models.recognition import RecognitionNetwork
 from tubecnn.models.tpn import TubeProposalNetwork
@@ -23,12 +22,7 @@ class TCNN(nn.Module):
     ) -> None:
         super().__init__()
         description = encoder.description
-        stride = description.cubes[description.top].stride[0]
-        if settings.clip.length % stride:
-            raise UserError(
-                f"The encoder has one slice for every {stride} frames, so clip.length must be a multiple "
-                f"of {stride}, not {settings.clip.length}."
-            )
+        encoder.check_clip(settings.clip)
         self.encoder = encoder
         self.settings = settings
         self.classes = tuple(classes)

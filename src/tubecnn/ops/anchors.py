@@ -27,9 +27,14 @@ def fit_anchors(tubes: Iterable[Tube], clip_length: int, count: int) -> Tensor:
 
 def anchor_grid(sizes: Tensor, geometry: CubeGeometry, height: int, width: int) -> Tensor:
     """Boxes (height * width * A, 4) of the ``sizes`` (A, 2), centred on each cell of a cube."""
+    centres = cell_centres(geometry, height, width, sizes.device)[:, None]
+    return torch.cat([centres - sizes / 2, centres + sizes / 2], dim=-1).flatten(0, 1)
+
+
+def cell_centres(geometry: CubeGeometry, height: int, width: int, device: torch.device) -> Tensor:
+    """``x, y`` (height * width, 2) in input pixels, row by row."""
     y, x = (
-        geometry.offset[axis] + 0.5 + geometry.stride[axis] * torch.arange(cells, device=sizes.device)
+        geometry.offset[axis] + 0.5 + geometry.stride[axis] * torch.arange(cells, device=device)
         for axis, cells in ((1, height), (2, width))
     )
-    centres = torch.stack(torch.meshgrid(x, y, indexing="xy"), dim=-1)[:, :, None]
-    return torch.cat([centres - sizes / 2, centres + sizes / 2], dim=-1).flatten(0, 2)
+    return torch.stack(torch.meshgrid(x, y, indexing="xy"), dim=-1).flatten(0, 1)

@@ -4,14 +4,11 @@ from collections.abc import Sequence
 
 import torch
 
-from tubecnn.data.cache import ArrayCache, cache_folder
-from tubecnn.data.datamodule import VideoDataModule
-from tubecnn.data.sources import ClipSource, FeatureSource, FrameSource
 from tubecnn.errors import UserError
 from tubecnn.models.encoder import Encoder
 from tubecnn.models.tcnn import TCNN
 from tubecnn.ops.anchors import fit_anchors
-from tubecnn.settings import ClipSettings, DataSettings, DetectorSettings, StageName
+from tubecnn.settings import DetectorSettings, StageName
 from tubecnn.structures import Annotations
 
 
@@ -73,15 +70,3 @@ def _output_rows(network: TCNN, parent: TCNN) -> dict[str, object]:
                 values[index] = trained[parent.classes.index(name)]
         rows[f"dense.{len(old) - 1}.{part}"] = values
     return rows
-
-
-def new_data(annotations: Annotations, encoder: Encoder, clip: ClipSettings, settings: DataSettings) -> VideoDataModule:
-    """Cached features for a frozen frame-wise encoder, which must be on its device by now; else frames."""
-    cache = ArrayCache(cache_folder() / "arrays", int(settings.cache_gb * 1e9))
-    identity = encoder.identity()
-    source: ClipSource
-    if identity is None:
-        source = FrameSource(cache, clip, encoder.description)
-    else:
-        source = FeatureSource(cache, clip, encoder.description, encoder.encode, identity)
-    return VideoDataModule(annotations, source, settings)

@@ -1,6 +1,7 @@
 """Training the recognition network."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -9,6 +10,7 @@ from torch.nn import functional as F
 from tubecnn.data.datamodule import VideoDataModule
 from tubecnn.data.frames import FRAMES
 from tubecnn.data.samples import TubeSample, TubeSamples
+from tubecnn.inference.detector import Detector
 from tubecnn.metrics.scoreboard import Scoreboard
 from tubecnn.models.tcnn import TCNN
 from tubecnn.ops.boxes import decode_boxes
@@ -26,6 +28,8 @@ class RecognitionModule(StageModule):
         proposals: The TPN's tubes for the training and validation videos, by id, made before this stage
             moves the encoder. With ``None`` the network learns, and is scored on, the true tubes alone.
     """
+
+    network: TCNN
 
     def __init__(
         self,
@@ -67,13 +71,16 @@ class RecognitionModule(StageModule):
         # Ridge regression, in effect. Cross-entropy stops learning once a small training set is separated.
         return {"class": F.mse_loss(logits / MARGIN, F.one_hot(classes, logits.shape[1]) - 1 / logits.shape[1])}
 
-    def find_tubes(self, video: VideoRecord) -> list[Tube]:
-        clips = self.data.source.stream(video)
+    def answer(self, video: VideoRecord) -> VideoRecord:
+        detector, clips = Detector(self.network), self.data.source.stream(video)
         if self.proposals is None:
-            return self.detector.classify(clips, video.size, video.tubes)
-        if self.trainer.testing:
-            return self.detector.detect(clips, video.size)
-        return self.detector.classify(clips, video.size, self.proposals[video.id])
+            tubes = detector.classify(clips, video.size, video.tubes)
+        elif self.trainer.testing:
+            tubes = detector.detect(clips, video.size)
+        else:
+            tubes = detector.classify(clips, video.size, self.proposals[video.id])
+        found = () if self.proposals is None else tuple(tubes)  # true tubes are no prediction
+        return replace(video, tubes=found, label=tubes[0].label if tubes else None, joints=None)
 
     def scoreboard(self) -> Scoreboard:
-        return Scoreboard(self.network.classes, located=self.proposals is not None)
+        return (Scoreboard.of_labels if self.proposals is None else Scoreboard.of_tubes)(self.network.classes)

@@ -1,22 +1,22 @@
-"""What the stages of T-CNN's training have in common."""
+"""A stage of gradient descent on one head of a network."""
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-import pytorch_lightning as pl
+import numpy as np
 import torch
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
 from tubecnn.data.datamodule import VideoDataModule
-from tubecnn.data.samples import ClipSamples, TubeSamples
-from tubecnn.inference.detector import Detector
-from tubecnn.metrics.scoreboard import Scoreboard
+from tubecnn.data.samples import Samples
+from tubecnn.models.jdd import JDD
 from tubecnn.models.tcnn import TCNN
-from tubecnn.settings import Optimisation
-from tubecnn.structures import Tube, VideoRecord
+from tubecnn.settings import Optimisation, RunSettings
+from tubecnn.tasks.task import TaskModule
 
 MOMENTUM = 0.9
 DROP_AT, DROP_TO = 0.6, 0.1  # the paper's rate falls tenfold after 30k of 50k steps, or 60k of 100k
@@ -40,41 +40,37 @@ class Stage:
     seed: int
 
 
-class StageModule(pl.LightningModule):
-    """Trains one head of a network, and validates and tests on whole videos.
+def sequence_stages(plans: Sequence[tuple[str, str, Optimisation, bool]], run: RunSettings) -> list[Stage]:
+    """Put ``(name, head, optimisation, tune_encoder)`` on one step axis, each with a seed of its own."""
+    stages = []
+    counts = [min(plan.steps, run.max_steps or plan.steps) for _, _, plan, _ in plans]
+    seeds = np.random.SeedSequence(run.seed).generate_state(len(plans)).tolist()
+    for index, (name, head, plan, tune) in enumerate(plans):
+        if counts[index] < plan.steps:
+            plan = plan.model_copy(update={"steps": counts[index], "validations": 1})
+        stages.append(Stage(name, head, plan, tune, sum(counts[:index]), sum(counts), seeds[index]))
+    return stages
 
-    Attributes:
-        monitor: The validation metric that selects this stage's weights.
-        scores: The metrics of the latest validation or test pass.
-        predictions: The videos of the latest test pass.
-    """
 
-    monitor: str
+class StageModule(TaskModule):
+    """Trains one head of a network, and the encoder if the stage says so."""
 
-    def __init__(self, network: TCNN, data: VideoDataModule, stage: Stage) -> None:
-        super().__init__()
+    def __init__(self, network: TCNN | JDD, data: VideoDataModule, stage: Stage) -> None:
+        super().__init__(data)
         self.network = network
-        self.data = data
         self.stage = stage
-        self.detector = Detector(network)
-        self.scores: dict[str, float] = {}
-        self.predictions: list[VideoRecord] = []
+        self.title = stage.name
 
     @abstractmethod
-    def samples(self) -> ClipSamples | TubeSamples:
+    def samples(self) -> Samples:
         """What this stage trains on."""
 
     @abstractmethod
     def losses(self, batch: Any) -> dict[str, Tensor]:
         """The named terms of a batch's loss."""
 
-    @abstractmethod
-    def find_tubes(self, video: VideoRecord) -> list[Tube]:
-        """This stage's answer for a video, best first."""
-
-    @abstractmethod
-    def scoreboard(self) -> Scoreboard:
-        """The metrics that suit those answers."""
+    def run_step(self) -> int:
+        return self.stage.run_steps if self.trainer.testing else self.stage.first_step + self.global_step
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         self.network.requires_grad_(False)
@@ -100,46 +96,14 @@ class StageModule(pl.LightningModule):
     def training_step(self, batch: Any) -> Tensor:
         terms = self.losses(batch)
         loss = torch.stack(list(terms.values())).sum()
-        self.log("train/loss", loss, prog_bar=True)
         rate = self.trainer.optimizers[0].param_groups[0]["lr"]
-        self.log_dict({"train/lr": rate, "step": self._step(), **{f"train/{k}": v for k, v in terms.items()}})
+        self.log_row({f"train/{name}": value for name, value in {**terms, "loss": loss, "lr": rate}.items()})
         return loss
 
-    def on_validation_epoch_start(self) -> None:
-        self._board = self.scoreboard()
 
-    def validation_step(self, video: VideoRecord) -> None:
-        self._score(video)
-
-    def on_validation_epoch_end(self) -> None:
-        self._report("val")
-
-    def on_test_epoch_start(self) -> None:
-        self._board = self.scoreboard()
-        self.predictions = []
-
-    def test_step(self, video: VideoRecord) -> None:
-        self.predictions.append(self._score(video))
-
-    def on_test_epoch_end(self) -> None:
-        self._report("test")
-
-    def _score(self, video: VideoRecord) -> VideoRecord:
-        tubes = self.find_tubes(video)
-        label = tubes[0].label if tubes and self._board.classified else None
-        predicted = replace(video, tubes=tuple(tubes), label=label)
-        self._board.update(predicted, video)
-        # Tubes that were given are no prediction.
-        return predicted if self._board.located else replace(predicted, tubes=())
-
-    def _report(self, split: str) -> None:
-        self.scores = {f"{split}/{name}": value for name, value in self._board.compute().items()}
-        step = float(self.stage.run_steps) if split == "test" else self._step()
-        self.log_dict({**self.scores, "step": step})
-
-    def _step(self) -> float:
-        """Lightning files a row under the logged value "step", if there is one."""
-        return float(self.stage.first_step + self.global_step)
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """Zero if the mask is empty."""
+    return (values * mask).sum() / mask.sum().clamp(min=1)
 
 
 def rate_factor(step: int, plan: Optimisation) -> float:
@@ -149,4 +113,4 @@ def rate_factor(step: int, plan: Optimisation) -> float:
         return min(1.0, (step + 1) / (plan.warmup * plan.steps))
     if plan.decay == "cosine":
         return (1 + math.cos(math.pi * progress)) / 2
-    return 1.0 if progress < DROP_AT else DROP_TO
+    return DROP_TO if plan.decay == "step" and progress >= DROP_AT else 1.0

@@ -1,16 +1,20 @@
 """Training the Tube Proposal Network."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from tubecnn.data.samples import ClipSample, ClipSamples
+from tubecnn.inference.detector import Detector
 from tubecnn.metrics.scoreboard import Scoreboard
+from tubecnn.models.tcnn import TCNN
 from tubecnn.ops.boxes import clip_boxes, decode_boxes, encode_boxes, mean_boxes
 from tubecnn.ops.sampling import match_anchors, sample_indices, sample_mask
 from tubecnn.settings import TpnTraining
-from tubecnn.structures import Tube, VideoRecord
-from tubecnn.tasks.stage import StageModule
+from tubecnn.structures import VideoRecord
+from tubecnn.tasks.stage import StageModule, masked_mean
 
 SMOOTH_BELOW = 1 / 9  # Faster R-CNN's smooth L1
 
@@ -18,6 +22,7 @@ SMOOTH_BELOW = 1 / 9  # Faster R-CNN's smooth L1
 class TpnModule(StageModule):
     """Actionness and box regression on anchors, then boxes and presence for each frame."""
 
+    network: TCNN
     monitor = "val/proposal_video_ap_50_95"
 
     @property
@@ -58,19 +63,16 @@ class TpnModule(StageModule):
             "actionness": actionness / (2 * positives),
             "anchor_box": _box_loss(deltas, anchor_targets, positive),
             "frame_box": _box_loss(frame_deltas, frame_targets, judged & present),
-            "presence": _masked_mean(presence, judged),
+            "presence": masked_mean(presence, judged),
         }
 
-    def find_tubes(self, video: VideoRecord) -> list[Tube]:
-        return self.detector.propose(self.data.source.stream(video), video.size)
+    def answer(self, video: VideoRecord) -> VideoRecord:
+        tubes = Detector(self.network).propose(self.data.source.stream(video), video.size)
+        return replace(video, tubes=tuple(tubes), label=None, joints=None)
 
     def scoreboard(self) -> Scoreboard:
-        return Scoreboard(classes=None)
+        return Scoreboard.of_tubes()
 
 
 def _box_loss(deltas: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
-    return _masked_mean(F.smooth_l1_loss(deltas, targets, beta=SMOOTH_BELOW, reduction="none").sum(-1), mask)
-
-
-def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    return (values * mask).sum() / mask.sum().clamp(min=1)
+    return masked_mean(F.smooth_l1_loss(deltas, targets, beta=SMOOTH_BELOW, reduction="none").sum(-1), mask)

@@ -9,16 +9,17 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from tubecnn.data.datasets.figures import HEAD_RADIUS, JOINTS, LIMB_RADIUS
+from tubecnn.data.datasets.figures import HEAD_RADIUS, LIMB_RADIUS
+from tubecnn.data.datasets.jhmdb import JOINTS
 from tubecnn.structures import Array, Size
 
 ZOOM = 2  # drawn larger and then reduced, for smooth edges
 CLUTTER = 24
 LIMBS = {
-    "legs": (("r_ankle", "r_knee", "r_hip", "belly", "l_hip", "l_knee", "l_ankle"),),
+    "legs": (("right_ankle", "right_knee", "right_hip", "belly", "left_hip", "left_knee", "left_ankle"),),
     "shirt": (
-        ("r_hip", "r_shoulder", "belly", "l_shoulder", "l_hip"),
-        ("r_wrist", "r_elbow", "r_shoulder", "neck", "l_shoulder", "l_elbow", "l_wrist"),
+        ("right_hip", "right_shoulder", "belly", "left_shoulder", "left_hip"),
+        ("right_wrist", "right_elbow", "right_shoulder", "neck", "left_shoulder", "left_elbow", "left_wrist"),
     ),
 }
 

@@ -6,13 +6,9 @@ values around that rest, so one frame says little about the class.
 
 import numpy as np
 
+from tubecnn.data.datasets.jhmdb import JOINTS
 from tubecnn.structures import Array
 
-# J-HMDB's joints, in its order.
-JOINTS = (
-    "neck", "belly", "face", "r_shoulder", "l_shoulder", "r_hip", "l_hip", "r_elbow", "l_elbow",
-    "r_knee", "l_knee", "r_wrist", "l_wrist", "r_ankle", "l_ankle",
-)  # fmt: skip
 HEAD_RADIUS, LIMB_RADIUS = 0.1, 0.045  # in body heights, like every length here
 
 # A pose: the body's shift, the torso's lean, the limbs' angles outwards from straight down, and the size.
@@ -54,7 +50,7 @@ def skeleton(pose: Array) -> Array:
 
     lean = pose[:, LEAN]
     joints = {"belly": np.zeros((len(pose), 2)), "neck": -reach(lean, 0.26), "face": -reach(lean, 0.38)}
-    for side, sign, offset in (("r", -1, 0), ("l", 1, 1)):
+    for side, sign, offset in (("right", -1, 0), ("left", 1, 1)):
         arm, leg = sign * pose[:, R_ARM + offset] + lean, sign * pose[:, R_LEG + offset]
         shoulder = joints["neck"] + reach(lean + sign * np.pi / 2, 0.07)
         hip = joints["belly"] + (sign * 0.05, 0.06)

@@ -1,7 +1,7 @@
-"""J-HMDB (Jhuang et al., 2013), as its archives unpack."""
+"""J-HMDB and sub-JHMDB (Jhuang et al., 2013), as their archives unpack."""
 
-import zlib
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,54 +9,83 @@ import numpy as np
 from pydantic import Field, validate_call
 from tqdm import tqdm
 
+from tubecnn.data.datasets.matlab import read_matlab
 from tubecnn.data.video import VideoFile, benchmark_decoder
 from tubecnn.errors import UserError
-from tubecnn.structures import Annotations, Array, Split, Tube, VideoRecord
+from tubecnn.structures import Annotations, Joints, Part, Split, Tube, VideoRecord
 
-VIDEOS, MASKS, SPLITS = "ReCompress_Videos", "puppet_mask", "splits"
+WIDTH, HEIGHT = 320, 240
+VIDEOS = "ReCompress_Videos"
+FOLDERS: dict[Part, str] = {"boxes": "puppet_mask", "joints": "joint_positions"}
 FLAGS: dict[str, Split] = {"1": "train", "2": "test"}
+PAIRED = ("shoulder", "hip", "elbow", "knee", "wrist", "ankle")
+JOINTS = ("neck", "belly", "face", *(f"{side}_{name}" for name in PAIRED for side in ("right", "left")))
+SUBSET = (
+    "catch", "climb_stairs", "golf", "jump", "kick_ball", "pick",
+    "pullup", "push", "run", "shoot_ball", "swing_baseball", "walk",
+)  # fmt: skip
 LAYOUT = """\
-Get JHMDB_video.zip, puppet_mask.zip and splits.zip from http://jhmdb.is.tue.mpg.de and unpack them to:
-  {root}/
-    ReCompress_Videos/<class>/<clip>.avi
-    puppet_mask/<class>/<clip>/puppet_mask.mat
-    splits/<class>_test_split<1|2|3>.txt
+Get these archives from http://jhmdb.is.tue.mpg.de and unpack them in {root}:
+  JHMDB_video.zip       ReCompress_Videos/<class>/<clip>.avi
+  splits.zip            splits/<class>_test_split<1|2|3>.txt
+  puppet_mask.zip       puppet_mask/<class>/<clip>/puppet_mask.mat            (for T-CNN)
+  joint_positions.zip   joint_positions/<class>/<clip>/joint_positions.mat    (for JDD)
+  sub_splits.zip        sub_splits/<class>_test_split_<1|2|3>.txt             (for sub_jhmdb)
 If they are elsewhere, pass dataset.root=DIR or set TUBECNN_DATA to the folder that holds jhmdb/."""
 
 
 @validate_call
-def read_jhmdb(root: Path, split: Annotated[int, Field(ge=1, le=3)]) -> Annotations:
-    """Read one of the three official splits. A box is the extent of the actor's mask."""
+def read_jhmdb(
+    root: Path, split: Annotated[int, Field(ge=1, le=3)], part: Part = "boxes", subset: bool = False
+) -> Annotations:
+    """Read one of the three official splits, with boxes (the extents of the actor's masks) or joints.
+
+    Args:
+        subset: sub-JHMDB, the clips that show a whole body.
+    """
     root = root.expanduser()
     if not root.is_dir():
         raise _incomplete(root, f"there is no folder {root}")
-    for folder in (VIDEOS, MASKS, SPLITS):
+    for folder in (VIDEOS, FOLDERS[part]):
         if not (root / folder).is_dir():
             raise _incomplete(root, f"{root / folder} is missing")
+    lists = _subset_lists(root, split) if subset else _full_lists(root, split, part)
+    _require(root, list(lists.values()))
+    listed = {f"{label}/{clip}": side for label, path in lists.items() for clip, side in _read_list(path).items()}
+    if not listed:
+        raise _incomplete(root, f"{root} holds no classes")
+    _require(root, [path for name in listed for path in _files(root, name, part)])
+    with ThreadPoolExecutor(4) as pool:  # most of the time goes to inflating masks, outside the GIL
+        records = pool.map(lambda name: _record(root, name, listed[name], part), listed)
+        videos = tuple(tqdm(records, "Reading J-HMDB", len(listed), unit="video", leave=False))
+    return Annotations(tuple(lists), videos, JOINTS if part == "joints" else ())
 
+
+def read_joint_positions(path: Path) -> Joints:
+    """A ``joint_positions.mat``, true or estimated. It has no visibility flags."""
+    (positions,) = read_matlab(path, ["pos_img"])
+    positions = np.atleast_3d(positions)
+    if positions.shape[:2] != (2, len(JOINTS)) or not np.isfinite(positions).all():
+        raise UserError(f"{path}: pos_img must be finite and of shape (2, 15, frames), not {positions.shape}.")
+    return Joints.all_visible(positions.T.astype(np.float32) - 0.5)  # MATLAB's first pixel is centred on 1
+
+
+def _full_lists(root: Path, split: int, part: Part) -> dict[str, Path]:
     suffix = f"_test_split{split}.txt"
     # A class counts if any archive has it, so that a missing list cannot drop it unnoticed.
-    names = {path.name.removesuffix(suffix) for path in (root / SPLITS).glob(f"*{suffix}")}
-    names |= {path.name for folder in (VIDEOS, MASKS) for path in (root / folder).iterdir() if path.is_dir()}
-    classes = sorted(name for name in names if not name.startswith((".", "__")))
-    _require(root, [root / SPLITS / f"{label}{suffix}" for label in classes])
-
-    listed = {
-        f"{label}/{clip}": part
-        for label in classes
-        for clip, part in _read_list(root / SPLITS / f"{label}{suffix}").items()
-    }
-    if not listed:
-        raise _incomplete(root, f"{root / SPLITS} lists no videos")
-    _require(root, [path for name in listed for path in _files(root, name)])
-    with ThreadPoolExecutor(4) as pool:  # most of the time goes to inflating masks, outside the GIL
-        records = pool.map(lambda name: _record(root, name, listed[name]), listed)
-        videos = tuple(tqdm(records, "Reading J-HMDB", len(listed), unit="video", leave=False))
-    return Annotations(tuple(classes), videos)
+    names = {path.name.removesuffix(suffix) for path in (root / "splits").glob(f"*{suffix}")}
+    names |= {path.name for folder in (VIDEOS, FOLDERS[part]) for path in (root / folder).iterdir() if path.is_dir()}
+    return {name: root / "splits" / f"{name}{suffix}" for name in sorted(names) if not name.startswith((".", "__"))}
 
 
-def _files(root: Path, name: str) -> tuple[Path, Path]:
-    return root / VIDEOS / f"{name}.avi", root / MASKS / name / "puppet_mask.mat"
+def _subset_lists(root: Path, split: int) -> dict[str, Path]:
+    # The archive has no folder of its own, so its files may lie loose.
+    folder = root if any(root.glob("*_test_split_?.txt")) else root / "sub_splits"
+    return {name: folder / f"{name}_test_split_{split}.txt" for name in SUBSET}
+
+
+def _files(root: Path, name: str, part: Part) -> tuple[Path, Path]:
+    return root / VIDEOS / f"{name}.avi", root / FOLDERS[part] / name / f"{FOLDERS[part]}.mat"
 
 
 def _require(root: Path, paths: list[Path]) -> None:
@@ -82,32 +111,25 @@ def _read_list(path: Path) -> dict[str, Split]:
         if clips.setdefault(clip, FLAGS[flag]) != FLAGS[flag]:
             raise UserError(f"{path}, line {number}: {clip} is listed for both training and testing.")
     if not clips:
-        raise UserError(f"{path} lists no videos. Unpack splits.zip again.")
+        raise UserError(f"{path} lists no videos. Unpack its archive again.")
     return clips
 
 
-def _record(root: Path, name: str, split: Split) -> VideoRecord:
+def _record(root: Path, name: str, split: Split, part: Part) -> VideoRecord:
     label, clip = name.split("/", maxsplit=1)
-    video, mask_file = _files(root, name)
-    mask = _read_mask(mask_file)
+    video, file = _files(root, name, part)
+    # HMDB51 names a clip <source video>_<class>_<tags>.
+    source = clip.rsplit(f"_{label}_", maxsplit=1)[0]
+    record = VideoRecord(name, WIDTH, HEIGHT, 0, split, (), label, source, VideoFile(video, benchmark_decoder()))
+    if part == "joints":
+        joints = read_joint_positions(file)
+        return replace(record, frames=len(joints.points), joints=joints)
+    mask = np.atleast_3d(read_matlab(file, ["part_mask"])[0])
     height, width, frames = mask.shape
-    rows, columns = mask.any(axis=1), mask.any(axis=0)
+    rows, columns = mask.max(axis=1) > 0, mask.max(axis=0) > 0
     if not rows.any(axis=0).all():
-        raise UserError(f"{mask_file} has a frame with no actor. Unpack puppet_mask.zip again.")
+        raise UserError(f"{file} has a frame with no actor. Unpack puppet_mask.zip again.")
     near = [columns.argmax(0), rows.argmax(0)]
     far = [width - columns[::-1].argmax(0), height - rows[::-1].argmax(0)]
     tube = Tube(label, 0, np.stack(near + far, axis=1).astype(np.float32))
-    # HMDB51 names a clip <source video>_<class>_<tags>.
-    source = clip.rsplit(f"_{label}_", maxsplit=1)[0]
-    footage = VideoFile(video, benchmark_decoder())
-    return VideoRecord(name, width, height, frames, split, (tube,), label, source, footage)
-
-
-def _read_mask(path: Path) -> Array:
-    """(H, W, T)."""
-    from scipy.io.matlab import MatReadError, loadmat
-
-    try:
-        return np.atleast_3d(loadmat(path)["part_mask"])
-    except (MatReadError, OSError, ValueError, KeyError, IndexError, TypeError, zlib.error) as error:
-        raise UserError(f"{path} is damaged ({error!r}). Unpack puppet_mask.zip again.") from error
+    return replace(record, width=width, height=height, frames=frames, tubes=(tube,))

@@ -7,7 +7,8 @@ from pydantic import Field, NonNegativeInt, validate_call
 
 from tubecnn.data.datasets.drawing import DrawnScene
 from tubecnn.data.datasets.figures import ACTIONS, UNRELATED, extent, poses, skeleton
-from tubecnn.structures import Annotations, Array, Split, Tube, VideoRecord
+from tubecnn.data.datasets.jhmdb import JOINTS
+from tubecnn.structures import Annotations, Array, Joints, Split, Tube, VideoRecord
 
 SIZE = (120, 168)
 BODY_HEIGHT = (50, 76)
@@ -36,7 +37,7 @@ def generate_synthetic(
         for part, (split, count) in enumerate(counts.items())
         for index in range(count)
     ]
-    return Annotations(tuple(ACTIONS), tuple(videos))
+    return Annotations(tuple(ACTIONS), tuple(videos), JOINTS)
 
 
 def _video(split: Split, index: int, frames: int, unrelated: bool, random: np.random.Generator) -> VideoRecord:
@@ -56,15 +57,16 @@ def _video(split: Split, index: int, frames: int, unrelated: bool, random: np.ra
             idle = zip(edges[::2], edges[1::2], strict=True)
             motions += [(start, stop, others[random.integers(len(others))]) for start, stop in idle]
         height = random.uniform(*BODY_HEIGHT)
-        joints = _place(skeleton(poses(frames, motions, random)) * height, height, lane, len(labels), random)
+        joints = place(skeleton(poses(frames, motions, random)) * height, height, lane, len(labels), random)
         boxes = extent(joints, height).clip(0, SIZE[::-1] * 2).astype(np.float32)
-        tubes += [Tube(label, a, boxes[a:b], joints=joints[a:b].astype(np.float32)) for a, b in spans]
+        tubes += [Tube(label, a, boxes[a:b]) for a, b in spans]
         figures.append(joints)
         heights.append(height)
     scene = DrawnScene(SIZE, np.stack(figures), np.array(heights), int(random.integers(2**32)))
     label_of_video = labels[0] if len(set(labels)) == 1 else None
     name = f"{split}_{index:04d}"
-    return VideoRecord(name, SIZE[1], SIZE[0], frames, split, tuple(tubes), label_of_video, footage=scene)
+    lead = Joints.all_visible(figures[0])
+    return VideoRecord(name, SIZE[1], SIZE[0], frames, split, tuple(tubes), label_of_video, footage=scene, joints=lead)
 
 
 def _spans(frames: int, random: np.random.Generator) -> list[tuple[int, int]]:
@@ -77,7 +79,7 @@ def _spans(frames: int, random: np.random.Generator) -> list[tuple[int, int]]:
     return [(start, start + length)]
 
 
-def _place(joints: Array, height: float, lane: int, lanes: int, random: np.random.Generator) -> Array:
+def place(joints: Array, height: float, lane: int, lanes: int, random: np.random.Generator) -> Array:
     """Move joints (T, 15, 2) to a random place in one of the picture's ``lanes`` columns."""
     boxes = extent(joints, height)
     low = np.array([SIZE[1] * lane / lanes, 0]) - boxes[:, :2].min(axis=0)

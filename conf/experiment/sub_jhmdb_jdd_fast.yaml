@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - jdd_fast
+  - override /dataset: sub_jhmdb

@@ -1,0 +1,4 @@
+# @package _global_
+model:
+  features: [cube:stage12]
+  mapping: ratio

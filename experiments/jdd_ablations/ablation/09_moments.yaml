@@ -1,0 +1,4 @@
+# @package _global_
+model:
+  aggregation: moments
+  clips: adjacent

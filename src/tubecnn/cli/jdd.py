@@ -1,0 +1,105 @@
+"""The steps of a JDD run."""
+
+import copy
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import pytorch_lightning as pl
+
+from tubecnn.cli.stages import run_stages
+from tubecnn.cli.trainers import Session
+from tubecnn.data.cache import shared_cache
+from tubecnn.data.datamodule import VideoDataModule
+from tubecnn.data.joint_samples import action_names
+from tubecnn.data.splits import leave_out_subjects
+from tubecnn.data.tubes_json import write_tubes
+from tubecnn.errors import UserError
+from tubecnn.models.checkpoint import save_checkpoint
+from tubecnn.models.clip_head import DENSE_LAYERS
+from tubecnn.models.encoder import Encoder
+from tubecnn.models.jdd import JDD
+from tubecnn.reporting.confusion import plot_confusion
+from tubecnn.settings import JddTraining, Optimisation, RunSettings
+from tubecnn.structures import Annotations, VideoRecord
+from tubecnn.tasks.jdd import JddModule
+from tubecnn.tasks.jdd_heads import FinetuneModule, JointsModule
+from tubecnn.tasks.stage import Stage, StageModule, sequence_stages
+
+log = logging.getLogger(__name__)
+
+
+def train_jdd(session: Session, annotations: Annotations, run: RunSettings, settings: JddTraining) -> dict[str, float]:
+    """Train and test; write the model, its predictions and their confusion matrix; return the test metrics."""
+    folder, start = session.folder, session.starting_point(run)
+    encoder = start if isinstance(start, Encoder) else start.encoder
+    if settings.model.finetune and encoder.frozen:
+        raise UserError("model.finetune=true needs an encoder that is not frozen. Add encoder.frozen=false.")
+
+    def fit(session: Session, videos: Annotations, name: str) -> JddModule:
+        own = copy.deepcopy(encoder) if settings.model.finetune else encoder
+        network = JDD(own, settings.descriptor, videos.classes, videos.joint_names)
+        return _fit(session, network, videos, run, settings, folder.progress / name)
+
+    predictions: list[VideoRecord] = []
+    if settings.model.protocol == "subjects":
+        unlogged = replace(session, loggers=[])
+        for index, (subject, fold) in enumerate(leave_out_subjects(annotations)):
+            log.info("Leaving out %s", subject)
+            predictions += _test(unlogged, fit(unlogged, fold, f"fold_{index}"))
+        log.info("Training the model to keep on every subject")
+        everyone = tuple(replace(video, split="train") for video in annotations.videos)
+        module = fit(session, replace(annotations, videos=everyone), "all")
+    else:
+        module = fit(session, annotations, "split")
+        predictions = _test(replace(session, loggers=[]), module)
+    save_checkpoint(module.network, folder.model)
+
+    truth = {video.id: video for video in annotations.videos}
+    board = module.scoreboard()
+    for predicted in predictions:
+        board.update(predicted, truth[predicted.id])
+    scores = {f"test/{name}": value for name, value in board.compute().items()}
+    for logger in session.loggers:
+        logger.log_metrics(scores, module.run_step())
+        logger.save()
+    plot_confusion(board.confusion(), annotations.classes, folder.path / "confusion.png")
+    write_tubes(replace(annotations, videos=tuple(predictions)), folder.predictions)
+    return scores
+
+
+def _fit(
+    session: Session, network: JDD, annotations: Annotations, run: RunSettings, settings: JddTraining, progress: Path
+) -> JddModule:
+    model, reads_dense = settings.model, any(feature.kind in DENSE_LAYERS for feature in network.features)
+    plans: list[tuple[str, str, Optimisation, bool]] = []
+    if model.finetune or reads_dense:
+        network.add_clip_head(len(action_names(annotations.split("train"))))
+    if model.finetune:
+        plans.append(("finetune", "clip", settings.schedule.finetune, True))
+    if model.joints == "estimated":
+        network.add_joint_head()
+        plans.append(("joints", "joints", settings.schedule.joints, False))
+    stages = sequence_stages(plans, run)
+    data = VideoDataModule(annotations, network.to(session.device).source(shared_cache(run.data.cache_gb)), run.data)
+    if stages:
+        data.fill_cache(flip=any(stage.optimisation.flip for stage in stages))
+
+    def stage_module(stage: Stage, _: pl.Trainer) -> StageModule:
+        return (JointsModule if stage.head == "joints" else FinetuneModule)(network, data, stage)
+
+    run_stages(session, network, stages, stage_module, progress, validate=bool(annotations.split("val")))
+    if model.finetune and not reads_dense:
+        del network.heads["clip"]
+
+    module = JddModule(network, data, model, first_step=stages[-1].run_steps if stages else 0)
+    trainer = session.trainer(max_epochs=1, limit_val_batches=0, descends=False)
+    trainer.fit(module, data.records("train"))
+    if annotations.split("val"):
+        session.trainer(descends=False).validate(module, datamodule=data, verbose=False)
+    return module
+
+
+def _test(session: Session, module: JddModule) -> list[VideoRecord]:
+    session.trainer(descends=False).test(module, datamodule=module.data, verbose=False)
+    return module.predictions

@@ -1,0 +1,78 @@
+"""What all the LightningModules share: answering for whole videos, and scoring the answers."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import pytorch_lightning as pl
+import torch
+from torch import Tensor
+
+from tubecnn.data.datamodule import VideoDataModule
+from tubecnn.metrics.scoreboard import Scoreboard
+from tubecnn.structures import VideoRecord
+
+
+class TaskModule(pl.LightningModule):
+    """Validates and tests one video at a time.
+
+    Attributes:
+        title: What progress bars call its training.
+        monitor: The validation metric that selects its weights.
+        scores: The metrics of the latest validation or test pass.
+        predictions: The videos of the latest test pass.
+    """
+
+    title: str
+    monitor: str
+
+    def __init__(self, data: VideoDataModule) -> None:
+        super().__init__()
+        self.data = data
+        self.scores: dict[str, float] = {}
+        self.predictions: list[VideoRecord] = []
+
+    @abstractmethod
+    def answer(self, video: VideoRecord) -> VideoRecord:
+        """The video with what the model finds in place of the truth."""
+
+    @abstractmethod
+    def scoreboard(self) -> Scoreboard:
+        """The metrics that suit those answers."""
+
+    @abstractmethod
+    def run_step(self) -> int:
+        """Where the run is on the one step axis of all its stages."""
+
+    def log_row(self, values: Mapping[str, float | Tensor]) -> None:
+        # Lightning files a row under the logged value "step", if there is one.
+        self.log_dict({**values, "step": float(self.run_step())})
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        if isinstance(batch, VideoRecord):
+            return batch
+        return super().transfer_batch_to_device(batch, device, dataloader_idx)
+
+    def on_validation_epoch_start(self) -> None:
+        self._board = self.scoreboard()
+
+    def validation_step(self, video: VideoRecord) -> None:
+        self._board.update(self.answer(video), video)
+
+    def on_validation_epoch_end(self) -> None:
+        self._report("val")
+
+    def on_test_epoch_start(self) -> None:
+        self._board = self.scoreboard()
+        self.predictions = []
+
+    def test_step(self, video: VideoRecord) -> None:
+        self.predictions.append(self.answer(video))
+        self._board.update(self.predictions[-1], video)
+
+    def on_test_epoch_end(self) -> None:
+        self._report("test")
+
+    def _report(self, split: str) -> None:
+        self.scores = {f"{split}/{name}": value for name, value in self._board.compute().items()}
+        self.log_row(self.scores)
