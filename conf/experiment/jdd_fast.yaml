@@ -5,10 +5,11 @@ defaults:
   - override /encoder: dinov2
 
 model:
-  features: [point:top, pose]
+  features: [point:top, box:top, pose]
   clips: adjacent
   crop: null
   aggregation: moments
+  invisible: zero
   flip: true
 
 clip:

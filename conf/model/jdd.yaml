@@ -10,6 +10,7 @@ model:
   joints: annotated  # or estimated, by a head trained on them; or the path of another estimator's output
   # Each gets a classifier, and their scores are averaged. LAYER is a cube's name, top or skip.
   #   point:LAYER  cube:LAYER         at each joint: one cell, or the 3x3x3 around it
+  #   box:LAYER                       4x4 bins of the box around the joints
   #   flat:LAYER  max:LAYER  fc6  fc7  the baselines without joints
   #   coordinates  pose               the joints alone: as they are, or as limb directions, lengths and speeds
   features: [point:top]
@@ -17,7 +18,7 @@ model:
   crop: [112, 112]  # the centre of clip.size, or null
   mapping: coordinate  # or ratio
   offscreen: edge  # a joint outside the crop pools the nearest edge; or zero
-  invisible: keep  # a hidden joint pools wherever its coordinates say; or zero
+  invisible: zero  # a hidden joint gives zeros; or keep, to pool wherever its coordinates say
   aggregation: mean  # over clips; or max_min; or moments, over frames
   flip: false  # also fit on mirrored videos
   classifier: svm  # or hmm, on the sequence of clips

@@ -173,9 +173,9 @@ class _Pooling(Settings):
     @classmethod
     def _are_known(cls, features: tuple[str, ...]) -> tuple[str, ...]:
         for name in features:
-            if not re.fullmatch(r"(point|cube|flat|max):\w+|fc6|fc7|coordinates|pose", name):
+            if not re.fullmatch(r"(point|cube|box|flat|max):\w+|fc6|fc7|coordinates|pose", name):
                 raise ValueError(
-                    f"{name} is none of point:LAYER, cube:LAYER, flat:LAYER, max:LAYER, fc6, fc7, coordinates, pose"
+                    f"{name} is none of point:LAYER (or cube, box, flat, max), fc6, fc7, coordinates, pose"
                 )
         return features
 

@@ -115,7 +115,7 @@ class Annotations:
     """A dataset's ground truth, or a system's predictions for it.
 
     Attributes:
-        joint_names: One for each joint; a pair that mirrors is named ``left_x`` and ``right_x``.
+        joint_names: One for each joint; "left" and "right" in them pair the joints that mirror.
     """
 
     classes: tuple[str, ...]

@@ -16,6 +16,7 @@ from tubecnn.metrics.scoreboard import Scoreboard
 from tubecnn.models.checkpoint import load_checkpoint
 from tubecnn.structures import Joints
 from tubecnn.tasks.jdd import JddModule
+from tubecnn.tasks.jdd_heads import FinetuneModule
 
 SMALL = ["model=jdd", "dataset.train_videos=48", "dataset.test_videos=24", "logger=csv"]
 NARROW = ["encoder=c3d_narrow", "clip.size=[32,48]", "model.crop=null", "logger=csv"]
@@ -88,9 +89,12 @@ def test_fusion_is_the_mean_of_the_features_scores(tmp_path, own_data):
         classifier = Classifier.load(tmp_path / str(index) / "model.ckpt")
         scores.append(classifier(videos[-1].footage.path, videos[-1].joints.points))
     assert scores[2] == pytest.approx({name: (scores[0][name] + scores[1][name]) / 2 for name in scores[0]}, abs=1e-4)
+    hidden = videos[-1].joints.points.copy()
+    hidden[:, 11:] = np.nan
+    assert np.isfinite(list(classifier(videos[-1].footage.path, hidden).values())).all()
     with pytest.raises(UserError, match="cannot estimate joints"):
         classifier(videos[-1].footage.path)
-    with pytest.raises(UserError, match="joints must be finite and of shape"):
+    with pytest.raises(UserError, match="joints must have the shape"):
         classifier(videos[-1].footage.path, videos[-1].joints.points[1:])
 
 
@@ -104,10 +108,15 @@ def test_each_fold_fine_tunes_and_fits_without_its_subject(tmp_path, own_data, m
         original(module)
 
     monkeypatch.setattr(JddModule, "on_train_epoch_end", spy)
+    tuned = []
+    monkeypatch.setattr(
+        FinetuneModule, "on_train_start", lambda m: tuned.append({v.subject for v in m.samples().videos})
+    )
     long = ["model.protocol=subjects", "model.classifier=hmm", "model.finetune=true", "schedule.finetune.batch=2"]
     train(*options, *long, "max_steps=2", f"output={tmp_path}")
     everyone = {video.subject for video in videos}
     assert [everyone - subjects for subjects in seen] == [{"subject_0"}, {"subject_1"}, {"subject_2"}, set()]
+    assert tuned == seen
     assert len({encoder.identity() for encoder in encoders}) == 4
     assert [video.id for video in read_tubes(tmp_path / "predictions.json").videos] == [video.id for video in videos]
     network = load_checkpoint(tmp_path / "model.ckpt")
@@ -162,3 +171,31 @@ def test_label_and_joint_metrics_on_a_worked_case():
             "joint_pck_20": 0.5,
         }
     )
+
+
+def test_a_jdd_run_resumes_and_hands_its_joint_head_to_init(tmp_path, own_data, monkeypatch):
+    options = [*own_data[0], "model.joints=estimated", "max_steps=2"]
+    train(*options, f"output={tmp_path / 'whole'}")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="No such file"):
+        patch.setattr(JddModule, "on_train_epoch_end", lambda _: (tmp_path / "interruption").read_text())
+        train(*options, f"output={tmp_path / 'broken'}")
+    train(f"resume={tmp_path / 'broken'}")
+    train(
+        *options,
+        "seed=1",
+        "schedule.joints.lr=0",
+        f"init={tmp_path / 'whole/model.ckpt'}",
+        f"output={tmp_path / 'child'}",
+    )
+    whole, resumed, child = (load_checkpoint(tmp_path / name / "model.ckpt") for name in ("whole", "broken", "child"))
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(child.joint_head.state_dict(), whole.joint_head.state_dict(), rtol=0, atol=0)
+
+
+def test_too_small_a_cache_is_reported_and_changes_no_result(tmp_path, own_data, monkeypatch):
+    monkeypatch.setenv("TUBECNN_CACHE", str(tmp_path / "cache"))
+    for size in ("0", "1"):
+        train(*own_data[0], "data.max_videos=4", f"data.cache_gb={size}", f"output={tmp_path / size}")
+        assert ("The descriptors need" in (tmp_path / size / "train.log").read_text()) == (size == "0")
+    a, b = (load_checkpoint(tmp_path / size / "model.ckpt").state_dict() for size in ("0", "1"))
+    torch.testing.assert_close(a, b, rtol=0, atol=0)

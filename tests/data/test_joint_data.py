@@ -112,6 +112,14 @@ def test_coco_keypoints_follow_the_most_confident_person(tmp_path, pattern, base
     assert joints.visible.T.tolist() == [[True, True, False, False, True], [False] * 5]
 
 
+def test_coco_keypoints_are_rescaled_and_an_empty_person_is_skipped(tmp_path):
+    def edit(content):
+        content["images"][0].update(width=200, height=50)
+        content["annotations"].append({"image_id": 0, "keypoints": [0] * 6, "score": 1})
+
+    assert coco(tmp_path, "run/x/{}.jpg", 0, edit).videos[0].joints.points[0, 0].tolist() == [5, 10]
+
+
 @pytest.mark.parametrize(
     ("pattern", "base", "edit", "message"),
     [

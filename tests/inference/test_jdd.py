@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from torch.nn import functional as F
+from torchvision.ops import roi_align
 
 from tests.builders import config, record
 from tubecnn import C3D
@@ -72,7 +73,14 @@ def test_the_descriptor_follows_the_paper_step_by_step(describe):
 
 @pytest.mark.parametrize("frames", [1, 15, 40])
 def test_every_feature_has_its_size_and_unit_length_at_any_video_length(describe, frames):
-    sizes = {"cube:conv4b": 32 * 27 * 48, "flat:top": 32 * 2 * 49, "max:conv4b": 32 * 4, "coordinates": 96, "fc7": 5}
+    sizes = {
+        "cube:conv4b": 32 * 27 * 48,
+        "flat:top": 32 * 2 * 49,
+        "max:conv4b": 32 * 4,
+        "box:top": 32 * 2 * 16,
+        "coordinates": 96,
+        "fc7": 5,
+    }
     model = network(f"model.features=[{','.join(sizes)}]")
     model.heads["clip"] = ClipHead(32, [20, 5], 2).eval()
     describer = describe(model)
@@ -105,7 +113,7 @@ def test_a_flip_equals_describing_the_mirrored_video(describe, tiny_hub_model):
     sample = video()
     points = (sample.joints.points * (-1, 1) + (80, 0))[:, [0, 2, 1]]
     mirrored = replace(sample, footage=Noise(27, mirrored=True), joints=Joints.all_visible(points))
-    for index in range(2):
+    for index in range(len(model.features)):
         flipped = describe(model)(sample, index, flip=True)
         torch.testing.assert_close(flipped, describe(model)(mirrored, index), atol=2e-3, rtol=0)
         assert (flipped - describe(model)(sample, index)).abs().max() > 0.01
@@ -152,3 +160,15 @@ def test_unknown_layers_and_missing_dense_weights_are_named():
         network("model.features=[point:conv9]")
     with pytest.raises(UserError, match="Sports-1M"):
         network("model.features=[fc6]").add_clip_head(2)
+
+
+def test_the_box_feature_is_roi_align_around_the_visible_joints(describe):
+    model = network("model.features=[box:conv2]", "model.crop=null", "clip.size=[60,80]", "model.invisible=zero")
+    points = np.tile(np.float32([[20, 10], [60, 50], [0, 0]]), (16, 1, 1))
+    sample = replace(video(16), joints=Joints(points, np.tile([True, True, False], (16, 1))))
+    with torch.no_grad():
+        cube = model.encoder(model.encoder.preprocess(torch.tensor(np.stack(list(sample.footage.frames()))[None])))[
+            "conv2"
+        ]
+    expected = roi_align(cube[0].transpose(0, 1), [torch.tensor([[16.0, 6, 64, 54]])] * 16, 4, 0.5, 2, aligned=True)
+    torch.testing.assert_close(describe(model)(sample, 0), F.normalize(expected.view(1, -1)), atol=1e-4, rtol=1e-3)

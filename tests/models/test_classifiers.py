@@ -7,7 +7,7 @@ from sklearn.svm import LinearSVC
 from torch.distributions import Normal
 
 from tubecnn.models import svm
-from tubecnn.models.hmm import Hmm, fit_hmm, fit_hmms, forward_pass
+from tubecnn.models.hmm import Hmm, fit_hmm, fit_hmms, forward_pass, sample_clips
 from tubecnn.settings import HmmSettings, SvmSettings
 
 
@@ -99,3 +99,18 @@ def test_hmms_tell_activities_apart_by_order_alone(random):
     videos = loaders([visit(random, orders[label], centres) for label in labels])
     model = fit_hmms(videos[:48], labels[:48], 6, HmmSettings(components=8, states=6, iterations=5))
     assert ([model(load()).argmax().item() for load in videos[48:]] == labels[48:]).mean() > 0.9  # chance is 1/6
+
+
+def test_the_pca_sample_keeps_to_its_memory_and_draws_from_all_along_the_videos():
+    videos = loaders([np.stack([np.full(20, video), np.arange(20)], axis=1) for video in range(300)])
+    sample = sample_clips(videos, limit=200 * 2 * 4)
+    assert len(sample.unique(dim=0)) == len(sample) == 200
+    assert len(sample[:, 1].unique()) == 20
+    assert len(sample_clips(videos, 10**6).unique(dim=0)) == 6000
+
+
+def test_hmms_score_on_the_device_that_they_are_on():
+    model = fit_hmms(
+        loaders(torch.randn(4, 5, 9)), np.arange(4) % 2, 2, HmmSettings(components=2, states=2, iterations=1)
+    )
+    assert model.to("meta")(torch.empty(5, 9, device="meta")).shape == (2,)

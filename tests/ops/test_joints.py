@@ -10,7 +10,7 @@ from tubecnn import C3D
 from tubecnn.data.datasets.jhmdb import JOINTS
 from tubecnn.models.c3d import LAYERS
 from tubecnn.ops.aggregation import Aggregator, clip_starts
-from tubecnn.ops.joints import clip_transform, map_joints, mirror_joints, pool_at_joints
+from tubecnn.ops.joints import clip_transform, map_joints, mirror_joints, mirror_order, pool_at_joints
 from tubecnn.ops.pose import pose_features
 from tubecnn.structures import Joints
 
@@ -107,3 +107,18 @@ def test_pose_ignores_place_size_and_hidden_joints_but_not_motion(random):
     torch.testing.assert_close(pose_features(moved, visible), features, atol=1e-3, rtol=0)
     assert not torch.allclose(pose_features(points + 9 * torch.arange(9.0).view(9, 1, 1), visible), features, atol=0.1)
     assert not pose_features(points, visible & False).any()
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "left_knee right_knee",
+        "LKnee RKnee",
+        "Left_Knee Right_Knee",
+        "kneeLeft kneeRight",
+        "KNEE-L KNEE-R",
+        "l.knee2 r.knee2",
+    ],
+)
+def test_pairs_are_found_however_they_are_spelled(pair):
+    assert mirror_order(["Lip", *pair.split(), "Rip", "头", "颈"]) == [0, 2, 1, 3, 4, 5]

@@ -44,5 +44,5 @@ def forecast(step_seconds: float, steps: int) -> str:
         f"{seconds / length:.0f} {name}, plus validation."
     )
     if seconds > LONG_SECONDS:
-        message += " Use a GPU, or the recipe made for CPUs: experiment=fast (jhmdb_fast for J-HMDB)."
+        message += " Use a GPU, or a recipe made for CPUs: experiment=fast (jhmdb_fast on J-HMDB), or jdd_fast for JDD."
     return message

@@ -19,6 +19,7 @@ from tubecnn.models.checkpoint import save_checkpoint
 from tubecnn.models.clip_head import DENSE_LAYERS
 from tubecnn.models.encoder import Encoder
 from tubecnn.models.jdd import JDD
+from tubecnn.ops.joints import mirror_order
 from tubecnn.reporting.confusion import plot_confusion
 from tubecnn.settings import JddTraining, Optimisation, RunSettings
 from tubecnn.structures import Annotations, VideoRecord
@@ -34,11 +35,24 @@ def train_jdd(session: Session, annotations: Annotations, run: RunSettings, sett
     folder, start = session.folder, session.starting_point(run)
     encoder = start if isinstance(start, Encoder) else start.encoder
     if settings.model.finetune and encoder.frozen:
-        raise UserError("model.finetune=true needs an encoder that is not frozen. Add encoder.frozen=false.")
+        remedy = "Add encoder.frozen=false" if run.init is None else "That of init= is frozen, so leave out init="
+        raise UserError(f"model.finetune=true needs an encoder that is not frozen. {remedy}.")
+    flips = {"model.flip": settings.model.flip}
+    flips["schedule.joints.flip"] = settings.model.joints == "estimated" and settings.schedule.joints.flip
+    if any(flips.values()) and mirror_order(annotations.joint_names) == list(range(len(annotations.joint_names))):
+        off = " ".join(f"{name}=false" for name, on in flips.items() if on)
+        raise UserError(
+            f"Mirroring needs pairs of joints named like left_knee and right_knee. Rename them, or add {off}."
+        )
+    parent = start if isinstance(start, JDD) else None
+    if parent is not None and "clip" in parent.heads:
+        encoder.dense_layers = parent.clip_head.dense.hidden_layers()
 
     def fit(session: Session, videos: Annotations, name: str) -> JddModule:
         own = copy.deepcopy(encoder) if settings.model.finetune else encoder
         network = JDD(own, settings.descriptor, videos.classes, videos.joint_names)
+        if settings.model.joints == "estimated":
+            network.add_joint_head(parent)
         return _fit(session, network, videos, run, settings, folder.progress / name)
 
     predictions: list[VideoRecord] = []
@@ -78,7 +92,6 @@ def _fit(
     if model.finetune:
         plans.append(("finetune", "clip", settings.schedule.finetune, True))
     if model.joints == "estimated":
-        network.add_joint_head()
         plans.append(("joints", "joints", settings.schedule.joints, False))
     stages = sequence_stages(plans, run)
     data = VideoDataModule(annotations, network.to(session.device).source(shared_cache(run.data.cache_gb)), run.data)

@@ -37,19 +37,20 @@ class VideoDataModule(pl.LightningDataModule):
             self.source.recipes(video, flip and video.split == "train")
             for video in tqdm(self.annotations.videos, "Hashing videos", unit="video", leave=False, delay=1)
         ]
-        needed = sum(recipe.nbytes for recipes in videos for recipe in recipes)
-        self.cached = needed <= self.source.cache.budget
+        self.cached = self.check_budget(sum(recipe.nbytes for recipes in videos for recipe in recipes), "The videos")
         if not self.cached:
-            log.warning(
-                "The dataset needs %.1f GB of cache and data.cache_gb is %g, so training will redo some work.",
-                needed / 1e9,
-                self.settings.cache_gb,
-            )
             return
         action = "Decoding" if isinstance(self.source, FrameSource) else "Encoding"
         for recipes in tqdm(videos, f"{action} videos", unit="video", leave=False):
             for recipe in recipes:
                 self.source.cache.open(recipe)
+
+    def check_budget(self, needed: int, what: str) -> bool:
+        """Whether ``needed`` bytes fit in the cache; it warns if not."""
+        if needed > self.source.cache.budget:
+            message = "%s need %.1f GB of cache. With data.cache_gb=%g, training will be slowed by repeated work."
+            log.warning(message, what, needed / 1e9, self.settings.cache_gb)
+        return needed <= self.source.cache.budget
 
     def train_on(self, samples: Samples, plan: Optimisation, seed: int) -> None:
         """Choose what the next stage trains on."""

@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, Field, FiniteFloat
+from pydantic import BaseModel, Field, FiniteFloat, PositiveInt
 
 from tubecnn.data.datasets.jhmdb import JOINTS, read_joint_positions
 from tubecnn.data.json_file import read_json
@@ -39,6 +40,8 @@ def _from_folder(folder: Path, annotations: Annotations) -> tuple[dict[str, Join
 class _Image(BaseModel):
     id: int | str
     file_name: str
+    width: PositiveInt | None = None
+    height: PositiveInt | None = None
 
 
 class _Person(BaseModel):
@@ -61,24 +64,30 @@ class _Coco(BaseModel):
 def _from_coco(path: Path, annotations: Annotations) -> tuple[dict[str, Joints], tuple[str, ...]]:
     coco = read_json(path, _Coco, "a COCO keypoint file with images, annotations and categories")
     names = tuple(coco.categories[0].keypoints)
-    ids = {video.id for video in annotations.videos}
-    places = {image.id: _place(image.file_name, ids, path) for image in coco.images}
+    videos = {video.id: video for video in annotations.videos}
+    images = {image.id: image for image in coco.images}
+    places = {image.id: _place(image.file_name, videos, path) for image in coco.images}
     base = min(number for _, number in places.values())
     if base > 1:
         raise UserError(f"{path}: its first image is number {base}. List images from each video's first, 0 or 1.")
-    people: dict[str | None, dict[int, Array]] = defaultdict(dict)
+    people: dict[str, dict[int, Array]] = defaultdict(dict)
     # Where a frame has several people, the most confident one, or else the largest, is written last.
     for person in sorted(coco.annotations, key=lambda person: (person.score, person.area)):
         if person.image_id not in places:
             raise UserError(f"{path}: an annotation has the image_id {person.image_id!r}, which no image has.")
         if len(person.keypoints) != 3 * len(names):
             raise UserError(f"{path}: image {person.image_id!r} needs x, y, visibility for {len(names)} keypoints.")
-        video, number = places[person.image_id]
-        people[video][number - base] = np.reshape(person.keypoints, (-1, 3))
+        (name, number), image = places[person.image_id], images[person.image_id]
+        keypoints = np.reshape(person.keypoints, (-1, 3))
+        if name is not None and keypoints[:, 2].any():
+            # The estimator may have seen resized frames.
+            width, height = videos[name].width, videos[name].height
+            scale = (width / (image.width or width), height / (image.height or height), 1)
+            people[name][number - base] = keypoints * scale
     return {video.id: _track(people[video.id], video, path) for video in annotations.videos}, names
 
 
-def _place(file_name: str, ids: set[str], path: Path) -> tuple[str | None, int]:
+def _place(file_name: str, ids: Container[str], path: Path) -> tuple[str | None, int]:
     """The video, if the dataset has it, and the frame number of ``.../<video id>/<number>.<ext>``."""
     name = PurePosixPath(file_name.replace("\\", "/"))
     number = re.search(r"\d+$", name.stem)

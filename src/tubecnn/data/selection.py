@@ -25,6 +25,8 @@ def for_tcnn(annotations: Annotations, settings: DataSettings) -> Annotations:
 
 def for_jdd(annotations: Annotations, model: JddModel, settings: DataSettings) -> Annotations:
     labelled = tuple(video for video in annotations.videos if video.label is not None)
+    if not labelled:
+        raise UserError("JDD classifies whole videos, and none has a class. Give each video a label.")
     if len(labelled) < len(annotations.videos):
         log.warning(
             "JDD gives a video one class; %d videos have no single label and are left out.",

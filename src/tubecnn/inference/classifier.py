@@ -38,7 +38,7 @@ class Classifier:
         """Each class's score, best first. Scores rank the classes; they are not probabilities.
 
         Args:
-            joints: (frames, J, 2), ``x, y`` in the video's pixels. Without them the model estimates its own.
+            joints: (frames, J, 2), ``x, y`` in the video's pixels, NaN if hidden. By default they are estimated.
         """
         if joints is None and "joints" not in self.network.heads:
             raise UserError("This model cannot estimate joints. Pass joints=, or train with model.joints=estimated.")
@@ -62,9 +62,10 @@ class Classifier:
 
     def _checked(self, joints: ArrayLike, video: VideoRecord) -> Joints:
         points, names = np.asarray(joints, dtype=np.float32), self.network.joint_names
-        if points.shape != (video.frames, len(names), 2) or not np.isfinite(points).all():
+        if points.shape != (video.frames, len(names), 2):
             raise UserError(
-                f"joints must be finite and of shape {(video.frames, len(names), 2)}, not {points.shape}: x, y of "
+                f"joints must have the shape {(video.frames, len(names), 2)}, not {points.shape}: x, y of "
                 f"{', '.join(names)} in each frame."
             )
-        return Joints.all_visible(points)
+        visible = np.isfinite(points.sum(axis=2))
+        return Joints(np.where(visible[..., None], points, 0), visible)

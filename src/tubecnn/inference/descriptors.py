@@ -42,21 +42,36 @@ class Describer:
 
     def __call__(self, video: VideoRecord, index: int, flip: bool = False) -> Tensor:
         """Feature ``index`` of a video with joints: (1, D), or (clips, D) for an HMM."""
+        recipe = self._recipe(video, index, flip)
+        return (
+            torch.from_numpy(self.source.cache.take(recipe, np.arange(recipe.shape[0]))).float().div_(self._gain(index))
+        )
+
+    def nbytes(self, video: VideoRecord) -> int:
+        """What all of a video's descriptors take in the cache."""
+        return 2 * self._count(video) * sum(self._widths)
+
+    def _gain(self, index: int) -> float:
+        """Unit vectors of millions of values would lose their digits in float16."""
+        return self._widths[index] ** 0.5
+
+    def _count(self, video: VideoRecord) -> int:
+        return len(self._starts(video)) if self.network.settings.classifier == "hmm" else 1
+
+    def _recipe(self, video: VideoRecord, index: int, flip: bool) -> Recipe:
         assert video.joints is not None
         feature, width = self.network.features[index], self._widths[index]
         joints = hashlib.sha256(video.joints.points.tobytes() + video.joints.visible.tobytes()).hexdigest()
         dense = self._dense_key if feature.kind in DENSE_LAYERS else ""
         key = f"{self._key} {feature} {dense} {self.source.footage_key(video)} {joints} flip={flip}"
-        count = len(self._starts(video)) if self.network.settings.classifier == "hmm" else 1
-        # Unit vectors of millions of values would lose their digits in float16.
-        gain = width**0.5
-        recipe = Recipe(key, (count, width), "float16", partial(self._rows, video, index, flip, gain), derived=True)
-        return torch.from_numpy(self.source.cache.take(recipe, np.arange(count))).float().div_(gain)
+        return Recipe(
+            key, (self._count(video), width), "float16", partial(self._rows, video, index, flip), derived=True
+        )
 
-    def _rows(self, video: VideoRecord, index: int, flip: bool, gain: float) -> Generator[Array, None, None]:
+    def _rows(self, video: VideoRecord, index: int, flip: bool) -> Generator[Array, None, None]:
         if self._latest is None or self._latest[:2] != (video, flip):
             self._latest = video, flip, self._pool(video, flip)
-        yield from (self._latest[2][index] * gain).half().cpu().numpy()
+        yield from (self._latest[2][index] * self._gain(index)).half().cpu().numpy()
 
     def _pool(self, video: VideoRecord, flip: bool) -> list[Tensor]:
         assert video.joints is not None

@@ -10,9 +10,13 @@ from tubecnn.data.frames import Inputs
 from tubecnn.models.clip_head import DENSE_LAYERS
 from tubecnn.models.jdd import JDD, Feature
 from tubecnn.ops.aggregation import Aggregator
-from tubecnn.ops.joints import clip_transform, map_joints, pool_at_joints
+from tubecnn.ops.boxes import grow_boxes, mean_boxes
+from tubecnn.ops.joints import clip_transform, enclose_joints, map_joints, pool_at_joints
 from tubecnn.ops.pose import pose_features
+from tubecnn.ops.toi_pool import pool_in_space, to_cells
 from tubecnn.structures import Joints, Size
+
+BOX_BINS, BOX_MARGIN = (4, 4), 0.1
 
 
 class FeaturePooler:
@@ -61,6 +65,10 @@ class FeaturePooler:
         if feature.kind in ("flat", "max"):
             return (cube if feature.kind == "flat" else cube.amax(dim=(3, 4))).transpose(1, 2)
         encoder, settings = self.network.encoder.description, self.network.settings
+        if feature.kind == "box":
+            boxes = grow_boxes(enclose_joints(self.points[frames], used), BOX_MARGIN)
+            boxes = mean_boxes(*(x.unflatten(1, (cube.shape[2], -1)) for x in (boxes, used.any(dim=2))))
+            return pool_in_space(cube, to_cells(boxes, encoder.cubes[feature.layer])[:, None], BOX_BINS, "align")[:, 0]
         pixels = self.points[frames].flip(3) - 0.5
         times = encoder.frame_step * torch.arange(frames.shape[1]).to(pixels)
         indices = torch.cat([times.view(1, -1, 1, 1).expand_as(pixels[..., :1]), pixels], dim=3)

@@ -34,7 +34,7 @@ def save_checkpoint(network: TCNN | JDD, path: Path) -> None:
     if isinstance(network, JDD):
         content["joint_names"] = list(network.joint_names)
         content["classifiers"] = [_state(classifier) for classifier in network.classifiers]
-        content["clip_head"] = network.heads["clip"].shape if "clip" in network.heads else None
+        content["clip_head"] = network.clip_head.shape if "clip" in network.heads else None
     with write_atomically(path) as file:
         torch.save(content, file)
 

@@ -19,10 +19,14 @@ class DenseStack(nn.Sequential):
         nn.init.zeros_(output.bias)
         super().__init__(*layers, nn.Dropout(dropout), output)
 
+    def hidden_layers(self) -> list[tuple[Tensor, Tensor]]:
+        """Each one's ``(weight, bias)``."""
+        return [(layer.weight.data, layer.bias.data) for layer in self if isinstance(layer, nn.Linear)][:-1]
+
     def start_from(self, pretrained: Sequence[tuple[Tensor, Tensor]]) -> None:
         """Copy ``(weight, bias)`` pairs into the hidden layers, as far as the shapes agree."""
-        hidden = [layer for layer in self if isinstance(layer, nn.Linear)][:-1]
-        for layer, (weight, bias) in zip(hidden, pretrained, strict=False):
-            if layer.weight.shape != weight.shape:
+        for (weight, bias), (new_weight, new_bias) in zip(self.hidden_layers(), pretrained, strict=False):
+            if weight.shape != new_weight.shape:
                 return
-            layer.load_state_dict({"weight": weight, "bias": bias})
+            weight.copy_(new_weight)
+            bias.copy_(new_bias)

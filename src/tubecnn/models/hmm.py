@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -78,19 +79,17 @@ class HmmClassifier(nn.Module):
     def forward(self, descriptors: Tensor) -> Tensor:
         """Each class's mean log-likelihood of a clip (classes,), relative to the best, for clips (n, D)."""
         get = self.get_buffer
-        sequence, length = (
-            ((descriptors - get("centre")) @ get("axes"))[None].double(),
-            torch.tensor([len(descriptors)]),
-        )
+        sequence = ((descriptors - get("centre")) @ get("axes"))[None].double()
+        length = torch.tensor([len(descriptors)], device=descriptors.device)
         models = (Hmm(*parts) for parts in zip(*map(get, Hmm._fields), strict=True))
         scores = torch.cat([forward_pass(hmm, sequence, length)[0] for hmm in models]).float() / length
-        return torch.where(get("seen"), scores - scores[get("seen")].max(), UNSEEN * (1 + scores.abs().max()))
+        scores = torch.where(get("seen"), scores, scores.min() + UNSEEN)
+        return scores - scores.max()
 
 
 def fit_hmms(videos: Sequence[Loader], labels: Array, classes: int, settings: HmmSettings) -> HmmClassifier:
-    """Fit on each video's clip descriptors (n, D). The PCA sees as many of every video's clips as fit in memory."""
-    share = max(1, HELD_BYTES // (2 * 4 * videos[0]().shape[1] * len(videos)))
-    sample = torch.cat([_spaced(load(), share) for load in tqdm(videos, "PCA", leave=False, delay=1)])
+    """Fit on each video's clip descriptors (n, D)."""
+    sample = sample_clips(videos, HELD_BYTES)
     centre = sample.mean(dim=0)
     axes = torch.pca_lowrank(sample.sub_(centre), min(settings.components, *sample.shape), center=False, niter=4)[2]
     sequences = [((load() - centre) @ axes).double() for load in videos]
@@ -105,5 +104,14 @@ def fit_hmms(videos: Sequence[Loader], labels: Array, classes: int, settings: Hm
     return HmmClassifier(centre=centre, axes=axes, seen=torch.from_numpy(np.isin(range(classes), labels)), **stacked)
 
 
-def _spaced(rows: Tensor, count: int) -> Tensor:
-    return rows[torch.linspace(0, len(rows) - 1, min(count, len(rows))).long()]
+def sample_clips(videos: Sequence[Loader], limit: int) -> Tensor:
+    """All the videos' clips (m, D), or as many as fit in ``limit`` bytes, drawn at random."""
+    shapes = [load().shape for load in tqdm(videos, "Counting clips", unit="video", leave=False, delay=1)]
+    edges = np.cumsum([0] + [count for count, _ in shapes])
+    width = shapes[0][1]
+    chosen = np.sort(np.random.default_rng(0).permutation(edges[-1])[: max(1, limit // (4 * width))])
+    sample = torch.empty(len(chosen), width)
+    for load, first, (start, stop) in zip(videos, edges, pairwise(np.searchsorted(chosen, edges)), strict=False):
+        if start < stop:
+            sample[start:stop] = load()[torch.from_numpy(chosen[start:stop] - first)]
+    return sample

@@ -1,5 +1,6 @@
 """JDD: an encoder, the features that are pooled from it, and one classifier for each."""
 
+import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from tubecnn.models.joint_head import JointHead
 from tubecnn.ops.joints import crop_corner
 from tubecnn.settings import DescriptorSettings
 from tubecnn.structures import EncoderDescription, Size
+
+log = logging.getLogger(__name__)
 
 
 class Feature(NamedTuple):
@@ -56,8 +59,21 @@ class JDD(nn.Module):
         assert isinstance(head, JointHead)
         return head
 
-    def add_joint_head(self) -> None:
+    @property
+    def clip_head(self) -> ClipHead:
+        head = self.heads["clip"]
+        assert isinstance(head, ClipHead)
+        return head
+
+    def add_joint_head(self, parent: "JDD | None" = None) -> None:
+        """Starting from ``parent``'s, if that has one for the same joints."""
         self.heads["joints"] = JointHead(self.encoder.description, self.settings.joint_head, len(self.joint_names))
+        if parent is None or "joints" not in parent.heads:
+            return
+        if (parent.joint_names, parent.settings.joint_head) == (self.joint_names, self.settings.joint_head):
+            self.joint_head.load_state_dict(parent.joint_head.state_dict())
+        else:
+            log.warning("The joint head starts afresh: that of init= has other joints or another model.joint_head.")
 
     def add_clip_head(self, classes: int) -> None:
         """With the encoder's pretrained dense layers, if it came with any."""

@@ -1,5 +1,6 @@
 """Body joints: from the video's pixels into a clip, and from a clip into a feature cube."""
 
+import re
 from collections.abc import Sequence
 from itertools import product
 
@@ -24,14 +25,27 @@ def clip_transform(video: Size, size: Size, crop: Size) -> tuple[Array, Array]:
     return scale[::-1].astype(np.float32), shift[::-1].astype(np.float32)
 
 
+def mirror_order(names: Sequence[str]) -> list[int]:
+    """Each joint's twin on the other side, or itself; for names such as left_knee, KneeLeft, l_knee and LKnee."""
+    other = {"left": "right", "right": "left", "l": "r", "r": "l"}
+    words = [[word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)] for name in names]
+    twins = [[other.get(word, word) for word in name] for name in words]
+    return [words.index(twin) if twin != words[i] and twin in words else i for i, twin in enumerate(twins)]
+
+
 def mirror_joints(joints: Joints, width: int, names: Sequence[str]) -> Joints:
     """The joints in the mirrored picture, where each left joint has become the right one."""
-    other = {"left": "right", "right": "left"}
-    twins = [f"{other.get(side, side)}{joint}{rest}" for side, joint, rest in (name.partition("_") for name in names)]
-    order = [names.index(twin) if twin in names else index for index, twin in enumerate(twins)]
+    order = mirror_order(names)
     points = joints.points[:, order].copy()
     points[..., 0] = width - points[..., 0]
     return Joints(points, joints.visible[:, order])
+
+
+def enclose_joints(points: Tensor, used: Tensor) -> Tensor:
+    """The boxes (..., 4) around the ``used`` (..., J) ones of points (..., J, 2); zeros where there are none."""
+    unused = ~used[..., None]
+    corners = [points.masked_fill(unused, torch.inf).amin(dim=-2), points.masked_fill(unused, -torch.inf).amax(dim=-2)]
+    return torch.cat(corners, dim=-1).masked_fill(unused.all(dim=-2), 0)
 
 
 def map_joints(

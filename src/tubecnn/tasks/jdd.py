@@ -47,6 +47,8 @@ class JddModule(TaskModule):
     def on_train_start(self) -> None:
         self.network.eval()
         self._describe = Describer(self.network, self.data.source)
+        videos = self.data.annotations.split("train")
+        self.data.check_budget(sum(map(self._describe.nbytes, videos)) * (1 + self.settings.flip), "The descriptors")
 
     def training_step(self, video: VideoRecord) -> None:
         video = self._with_joints(video)

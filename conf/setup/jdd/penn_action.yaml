@@ -1,0 +1,4 @@
+# @package _global_
+# The paper does nothing about hidden joints.
+model:
+  invisible: keep
