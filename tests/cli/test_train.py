@@ -214,6 +214,7 @@ def test_mistakes_are_reported_without_torch_or_a_traceback(tmp_path):
     result = subprocess.run([*command, f"output={tmp_path}"], cwd=REPOSITORY, capture_output=True, text=True)
     assert result.returncode == 1
     assert "Error: Cannot read J-HMDB" in result.stderr
+    assert result.stderr.count("Error") == 1
     assert "Traceback" not in result.stderr
     assert " torch\n" not in result.stderr
     assert " numpy\n" in result.stderr

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig
 
 from tubecnn.cli.messages import explain
 
@@ -36,12 +39,24 @@ def run(command: str, arguments: Sequence[str], configs: str = "pkg://tubecnn.co
         sys.argv += [argument, "output=${resume}"] if re.match("resume=(?!null$)", argument) else [argument]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise errors instead of printing them
     job = import_module(f"tubecnn.cli.{command}").job
+
+    def stop_if_explained(error: Exception) -> None:
+        if message := explain(error, command, arguments, configs):
+            sys.exit(f"Error: {message}")
+
+    def guarded_job(config: DictConfig) -> None:
+        try:
+            job(config)
+        except Exception as error:
+            # Hydra would add a line of its own, which helps only in a sweep, by naming the job.
+            if HydraConfig.get().mode == RunMode.RUN:
+                stop_if_explained(error)
+            raise
+
     try:
-        hydra.main(configs, command, version_base="1.3")(job)()
+        hydra.main(configs, command, version_base="1.3")(guarded_job)()
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
-        message = explain(error, command, arguments, configs)
-        if message is None:
-            raise
-        sys.exit(f"Error: {message}")
+        stop_if_explained(error)
+        raise

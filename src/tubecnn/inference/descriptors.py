@@ -43,9 +43,8 @@ class Describer:
     def __call__(self, video: VideoRecord, index: int, flip: bool = False) -> Tensor:
         """Feature ``index`` of a video with joints: (1, D), or (clips, D) for an HMM."""
         recipe = self._recipe(video, index, flip)
-        return (
-            torch.from_numpy(self.source.cache.take(recipe, np.arange(recipe.shape[0]))).float().div_(self._gain(index))
-        )
+        stored = self.source.cache.take(recipe, np.arange(recipe.shape[0]))
+        return torch.from_numpy(stored).float().div_(self._gain(index))
 
     def nbytes(self, video: VideoRecord) -> int:
         """What all of a video's descriptors take in the cache."""
