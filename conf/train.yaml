@@ -1,20 +1,32 @@
 # Later entries override earlier ones. A model brings setup/MODEL/DATASET.yaml with it, if there is one.
 defaults:
+  - common
   - _self_
   - model: tcnn
   - encoder: c3d
   - trainer: default
   - callbacks: default
   - logger: default
+  - train_dataset: null  # to train on another dataset than the one that is tested
   - dataset: synthetic
   - experiment: null
+  - search: null
   - debug: null
 
 seed: 0
-output: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
 resume: null  # the folder of an unfinished run
 init: null  # a model.ckpt to fine-tune; its encoder replaces the encoder group
 max_steps: null  # cuts every stage short
+protocol: voc  # of average precision; or act
+thresholds: []  # further IoUs at which to report video-mAP and temporal mAP
+objective: null  # the validation metric that a search maximises
+
+upload:  # to Weights & Biases, if it is online
+  footage: false  # the report, which shows frames of the test videos
+  checkpoint: false
+
+dataset:
+  classes: null  # a subset, as [run,wave]
 
 data:
   validation: 0.1  # the share of training videos held out to select weights
@@ -23,25 +35,8 @@ data:
   cache_gb: 30
 
 hydra:
-  run:
-    dir: ${output}
-  sweep:
-    dir: ${output}
-  output_subdir: null
   job:
     name: train
-  job_logging:
-    formatters:
-      plain:
-        format: "%(message)s"
-    handlers:
-      console:
-        formatter: plain
-    loggers:
-      httpx:
-        level: WARNING
-      httpx2:
-        level: WARNING
   help:
     template: |
       Train a model, then test it.

@@ -1,5 +1,8 @@
 """Small inputs that several test files share."""
 
+import csv
+import json
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -12,6 +15,10 @@ from PIL import Image
 
 from tubecnn.cli.config import parse
 from tubecnn.cli.main import run
+from tubecnn.data.cache import shared_cache
+from tubecnn.data.checks import check_dataset
+from tubecnn.data.problems import require_sound
+from tubecnn.models.checkpoint import load_checkpoint
 from tubecnn.settings import DetectorSettings
 from tubecnn.structures import Tube, VideoRecord
 
@@ -42,7 +49,28 @@ def detector_settings(*overrides):
 
 def train(*arguments):
     """The real command, in this process."""
-    run("train", [str(argument) for argument in arguments], CONF)
+    command("train", *arguments)
+
+
+def command(name, *arguments):
+    run(name, [str(argument) for argument in arguments], CONF)
+
+
+def read(folder, name):
+    return json.loads((folder / name).read_text())
+
+
+def weights(folder):
+    return load_checkpoint(folder / "model.ckpt").state_dict()
+
+
+def assert_same(a, b):
+    torch.testing.assert_close(a, b, rtol=0, atol=0)
+
+
+def checked(annotations):
+    """As training sees a dataset."""
+    return require_sound(check_dataset(annotations, shared_cache(1)))
 
 
 def random_boxes(random, *shape, extent=100):
@@ -77,18 +105,46 @@ def frame_number(frame):
     return int((bars << np.arange(8)).sum())
 
 
-def write_video(path, frames, codec="libx264", pixels="yuv420p", options=None, rotation=0):
+def write_video(
+    path, frames, codec="libx264", pixels="yuv420p", options=None, rotation=0, rate=25, times=None, edit=None
+):
+    """``times`` are in seconds; ``edit`` may change the stream before it is written."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, rate=25, options=options or {})
+        stream = container.add_stream(codec, rate=rate, options=options or {})
         stream.height, stream.width = frames[0].shape[:2]
         stream.pix_fmt = pixels
         if rotation:
             stream.set_display_rotation(rotation)
-        for frame in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), format="rgb24")))
+        if times is not None:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if edit:
+            edit(stream)
+        for index, picture in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
+            if times is not None:
+                frame.pts, frame.time_base = round(1000 * times[index]), Fraction(1, 1000)
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def write_pictures(folder, frames, pattern="{:05d}.png"):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, frame in enumerate(frames, start=1):
+        Image.fromarray(frame).save(folder / pattern.format(number))
+    return folder
+
+
+def write_custom(root, labels=("run", "wave"), videos=6, frames=12):
+    """Videos that all differ, and a ``tubes.csv`` with one tube in frames 2 to 9 of each."""
+    rows = [("video", "frame", "track", "label", "x1", "y1", "x2", "y2")]
+    for index in range(videos):
+        write_video(root / "clips" / f"v{index}.mp4", numbered_frames(frames + index)[index:])
+        rows += [(f"clips/v{index}.mp4", t, 0, labels[index % len(labels)], 8 + t, 4, 30 + t, 40) for t in range(2, 10)]
+    with (root / "tubes.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    return root
 
 
 def write_jhmdb(root, frames=10, classes=("run", "wave")):

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 import torch
 
+from tests.builders import TINY, train
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _isolated(tmp_path_factory):
@@ -28,11 +30,8 @@ def random(request):
 
 
 @pytest.fixture(scope="session")
-def real_jhmdb():
-    root = Path(os.environ.get("TUBECNN_DATA", "data")).resolve() / "jhmdb"
-    if not root.is_dir():
-        pytest.skip("set TUBECNN_DATA to a folder that holds jhmdb/")
-    return root
+def real_jhmdb(real):
+    return real("jhmdb")
 
 
 @pytest.fixture(scope="session")
@@ -45,4 +44,23 @@ def tiny_hub_model(tmp_path_factory):
     config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=2, num_attention_heads=2, image_size=56)
     transformers.Dinov2Model(config).save_pretrained(folder)
     (folder / "preprocessor_config.json").write_text('{"image_mean": [0.5, 0.4, 0.3], "image_std": [0.2, 0.2, 0.2]}')
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real():
+    """Maps a name to its file or folder under TUBECNN_DATA, or skips the test."""
+
+    def find(name):
+        path = Path(os.environ.get("TUBECNN_DATA", "data")).resolve() / name
+        return path if path.exists() else pytest.skip(f"set TUBECNN_DATA to a folder that holds {name}")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, _isolated):
+    """A tiny run of all four stages."""
+    folder = tmp_path_factory.mktemp("run")
+    train(*TINY, f"output={folder}")
     return folder

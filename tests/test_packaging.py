@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.builders import REPOSITORY, TINY
+from tests.builders import REPOSITORY, TINY, numbered_frames, write_video
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +28,7 @@ def files(folder, pattern):
 def test_the_wheel_holds_every_module_and_config_and_nothing_called_src(installed):
     assert files(installed / "tubecnn", "*.py") == files(REPOSITORY / "src/tubecnn", "*.py") | {"conf/__init__.py"}
     assert files(installed / "tubecnn/conf", "*.yaml") == files(REPOSITORY / "conf", "*.yaml")
+    assert files(installed / "tubecnn", "*.html") == files(REPOSITORY / "src/tubecnn", "*.html") != set()
     assert {path.name for path in installed.iterdir() if path.suffix != ".dist-info"} == {"bin", "tubecnn"}
 
 
@@ -35,4 +36,8 @@ def test_the_installed_command_trains_into_a_new_folder_under_outputs(installed,
     environment = {**os.environ, "PYTHONPATH": str(installed)}
     subprocess.run([installed / "bin/tubecnn", "train", *TINY], cwd=tmp_path, env=environment, check=True)
     assert [path.name for path in tmp_path.iterdir()] == ["outputs"]
-    assert len(list(tmp_path.glob("outputs/*/model.ckpt"))) == 1
+    (model,) = tmp_path.glob("outputs/*/model.ckpt")
+    write_video(tmp_path / "new.mp4", numbered_frames(9))
+    arguments = [installed / "bin/tubecnn", "predict", f"checkpoint={model}", "input=new.mp4", "output=found"]
+    subprocess.run(arguments, cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "found/new.tubes.mp4").is_file()

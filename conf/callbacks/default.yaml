@@ -7,3 +7,7 @@ forecast:
   _target_: tubecnn.callbacks.forecast.Forecast
 keep_best:
   _target_: tubecnn.callbacks.keep_best.KeepBest
+gpu:
+  _target_: tubecnn.callbacks.gpu.GpuScheduler
+  jobs_per_gpu: 1
+  min_free: 0.5  # of a job's share of the GPU's memory

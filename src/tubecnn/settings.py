@@ -1,6 +1,7 @@
 """Checked, plain-data settings. Their values and meanings are in ``conf/``."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Literal, get_args
 
 from pydantic import (
@@ -9,10 +10,13 @@ from pydantic import (
     Field,
     FilePath,
     NonNegativeInt,
+    PositiveFloat,
     PositiveInt,
     field_validator,
     model_validator,
 )
+
+MIN_SCORE = 0.3  # of the tubes that are shown to a person
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -22,6 +26,7 @@ Reduction = Literal["max", "mean"]
 JointMapping = Literal["coordinate", "ratio"]
 Aggregation = Literal["mean", "max_min", "moments"]
 ClipLayout = Literal["overlapping", "three", "adjacent"]
+ScoringProtocol = Literal["voc", "act"]
 StageName = Literal["tpn_init", "recognition_init", "tpn_update", "recognition_final"]
 
 
@@ -75,6 +80,13 @@ class LinkingSettings(Settings):
     min_score: Fraction
 
 
+class Habitat(Settings):
+    """The least and greatest aspect (width over height) and frame rate among a model's training videos."""
+
+    aspect: tuple[PositiveFloat, PositiveFloat]
+    fps: tuple[PositiveFloat, PositiveFloat] | None
+
+
 class DetectorSettings(Settings):
     """What a checkpoint needs, beside the encoder, to rebuild a T-CNN."""
 
@@ -126,11 +138,55 @@ class DataSettings(Settings):
     cache_gb: Amount
 
 
-class RunSettings(Settings):
+class Scoring(Settings):
+    protocol: ScoringProtocol = "voc"
+    thresholds: Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], Field(max_length=100)] = ()
+
+
+class Upload(Settings):
+    footage: bool
+    checkpoint: bool
+
+
+class RunSettings(Scoring):
     seed: Annotated[int, Field(ge=0, lt=2**32)]
     init: FilePath | None
     max_steps: PositiveInt | None
+    objective: str | None
     data: DataSettings
+    upload: Upload
+
+    @field_validator("objective")
+    @classmethod
+    def _spares_the_test_videos(cls, name: str | None) -> str | None:
+        if name is not None and not name.startswith("val/"):
+            raise ValueError("a search must optimise a validation metric, such as val/video_map_50")
+        return name
+
+
+class Inference(Settings):
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
+    joints: Path | None
+
+
+class Checking(Settings):
+    previews: Annotated[int, Field(ge=0, le=10_000)]
+    cache_gb: Amount
+
+
+class Evaluating(Inference, Scoring):
+    predictions: Path | None
+    checkpoint: Path | None
+    truth: Path | None
+    cache_gb: Amount
+
+
+class Prediction(Inference):
+    checkpoint: Path
+    input: Path
+    render: bool
+    min_score: Fraction
+    fps: Annotated[float, Field(ge=0.01, le=1000)] | None
 
 
 class TcnnModel(Settings):
@@ -206,6 +262,10 @@ class JddModel(_Pooling):
     protocol: Literal["split", "subjects"]
     svm: SvmSettings
     hmm: HmmSettings
+
+    @property
+    def reads_joints(self) -> bool:
+        return self.joints == "estimated" or not all(re.match(r"flat:|max:|fc\d", name) for name in self.features)
 
 
 class JddSchedule(Settings):

@@ -1,5 +1,4 @@
 import csv
-import json
 import signal
 import subprocess
 import sys
@@ -8,32 +7,14 @@ import pytest
 import torch
 import yaml
 
-from tests.builders import REPOSITORY, TINY, config, sports1m_state, train, write_jhmdb
+from tests.builders import REPOSITORY, TINY, assert_same, config, read, sports1m_state, train, weights, write_jhmdb
 from tubecnn import Detector
 from tubecnn.cli.config import parse
 from tubecnn.data.sources import FrameSource
 from tubecnn.models.checkpoint import load_checkpoint
+from tubecnn.reporting.history import read_history
 from tubecnn.settings import DetectorSettings, JddTraining, RunSettings, TcnnTraining
 from tubecnn.tasks.stage import StageModule
-
-
-def read(folder, name):
-    return json.loads((folder / name).read_text())
-
-
-def weights(folder):
-    return load_checkpoint(folder / "model.ckpt").state_dict()
-
-
-def assert_same(a, b):
-    torch.testing.assert_close(a, b, rtol=0, atol=0)
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("run")
-    train(*TINY, f"output={folder}")
-    return folder
 
 
 def test_every_option_of_every_group_composes_into_valid_settings():
@@ -49,7 +30,7 @@ def test_every_option_of_every_group_composes_into_valid_settings():
             assert parse(JddTraining, composed).descriptor.features
             assert "tpn" not in composed
         else:
-            assert parse(DetectorSettings, composed).clip.length == 8
+            assert parse(DetectorSettings, composed).clip.length in (8, 16)
             assert parse(TcnnTraining, composed).model.stages
 
 
@@ -66,7 +47,7 @@ def test_jhmdb_alone_is_the_papers_set_up(monkeypatch):
 
 def test_a_run_writes_its_results(finished):
     assert {path.name for path in finished.iterdir() if path.name != ".lock"} == {
-        "config.yaml", "csv", "metrics.json", "model.ckpt", "predictions.json", "train.log"
+        "config.yaml", "csv", "metrics.json", "model.ckpt", "predictions.json", "report.html", "run.json", "train.log"
     }  # fmt: skip
     metrics = read(finished, "metrics.json")
     assert {"test/frame_map_50", "test/video_map_20", "test/video_map_50_95", "test/accuracy"} <= set(metrics)
@@ -84,7 +65,7 @@ def test_the_four_stages_log_on_one_step_axis(finished):
         return [int(row["step"]) for row in rows if row[column]]
 
     assert (steps("train/actionness"), steps("train/class")) == ([0, 1, 4, 5], [2, 3, 6, 7])
-    assert (steps("val/proposal_video_ap_50"), steps("val/video_map_50")) == ([2, 6], [4, 8])
+    assert (steps("val/proposal_video_ap_50"), steps("val/video_map_50")) == ([2, 6], [4, 8, 8])
     assert steps("test/video_map_50") == [8]
 
 
@@ -124,9 +105,12 @@ def test_a_finished_run_is_never_overwritten(finished):
 
 def test_each_head_trains_alone_and_recognition_completes_a_tpn(tmp_path):
     train(*TINY, "model=tpn", f"output={tmp_path / 'tpn'}")
-    assert all(name.startswith("test/proposal_") for name in read(tmp_path / "tpn", "metrics.json"))
+    assert all(
+        name.startswith(("test/proposal_", "val/proposal_", "protocol/"))
+        for name in read(tmp_path / "tpn", "metrics.json")
+    )
     train(*TINY, "model=recognition", f"output={tmp_path / 'alone'}")
-    assert all("accuracy" in name for name in read(tmp_path / "alone", "metrics.json"))
+    assert all("accuracy" in name or "protocol" in name for name in read(tmp_path / "alone", "metrics.json"))
     assert all(
         video["label"] and not video["tubes"] for video in read(tmp_path / "alone", "predictions.json")["videos"]
     )
@@ -150,13 +134,12 @@ def test_init_fine_tunes_on_other_classes(finished, tmp_path):
         train(*options, "tpn.channels=8", f"output={tmp_path / 'b'}")
 
 
-def test_the_fast_recipe_tests_with_the_code_that_users_call(tmp_path, tiny_hub_model, monkeypatch):
+def test_the_fast_recipe_tests_with_the_code_that_users_call(tmp_path, tiny_hub_model):
     root = write_jhmdb(tmp_path / "jhmdb", frames=19)
-    monkeypatch.setattr("tubecnn.data.datasets.jhmdb.benchmark_decoder", lambda: "av")
     encoder = [f"encoder.name={tiny_hub_model}", "encoder.top=stage2", "encoder.skip=stage1"]
     train("experiment=jhmdb_fast", f"dataset.root={root}", *encoder, "debug=smoke", "logger=csv", f"output={tmp_path}")
     video = read(tmp_path, "predictions.json")["videos"][0]
-    found = Detector.load(tmp_path / "model.ckpt")(tmp_path / video["path"])
+    found = Detector.load(tmp_path / "model.ckpt")(tmp_path / video["path"], min_score=0)
     assert [(t.label, t.start, len(t)) for t in found] == [
         (t["label"], t["start"], len(t["boxes"])) for t in video["tubes"]
     ]
@@ -172,14 +155,6 @@ def test_the_papers_model_runs_on_real_clips(tmp_path, real_jhmdb):
     (video,) = read(tmp_path, "predictions.json")["videos"]
     assert {len(tube["boxes"]) for tube in video["tubes"]} == {video["frames"]}
     (tmp_path / "model.ckpt").unlink()  # half a gigabyte
-
-
-def test_each_job_of_a_sweep_has_a_folder_and_an_offline_wandb_run(tmp_path):
-    train("-m", *TINY[:-1], "model=tpn", "seed=0,1", f"output={tmp_path}")
-    for job in ("0", "1"):
-        (run,) = (tmp_path / job).glob("wandb/offline-run-*/*.wandb")
-        assert b"test/proposal_recall_50" in run.read_bytes()
-        assert (tmp_path / job / "metrics.json").exists()
 
 
 @pytest.mark.parametrize(
@@ -199,7 +174,10 @@ def test_each_job_of_a_sweep_has_a_folder_and_an_offline_wandb_run(tmp_path):
         ([*TINY[:-1], "logger.wandb.mode=offlin"], "Cannot start WandbLogger"),
         ([*TINY, "encoder.skip=conv7"], "no layer 'conv7'"),
         ([*TINY, "trainer.accelerator=abacus"], "Bad trainer setting"),
-        ([*TINY, "trainer=cpu", "trainer.devices=2"], "one device"),
+        ([*TINY, "trainer=cpu", "trainer.devices=0"], r"trainer\.devices=0"),
+        (["objective=test/accuracy"], "must optimise a validation metric"),
+        (["trainer.num_nodes=2"], "needs MASTER_ADDR"),
+        (["dataset.classes=[wav]"], "Did you mean wave"),
         ([*TINY, "+trainer.max_steps=3"], r"trainer\.max_steps cannot be set"),
         ([*TINY, "schedule.tpn.lr=1e30", "schedule.tpn.steps=4"], "diverged"),
     ],
@@ -257,3 +235,45 @@ def test_init_scales_anchors_to_a_new_size_and_keeps_an_untrained_tpn_as_it_was(
     assert_same(weights(tmp_path / "a")[key], weights(finished)[key] * torch.tensor([2, 0.5]))
     with pytest.raises(SystemExit, match="tpn head in init= does not fit"):
         train(*options, "model=recognition", f"output={tmp_path / 'b'}")
+
+
+def test_a_run_records_its_commit_and_packages(finished):
+    record = read(finished, "run.json")
+    head = subprocess.run(["git", "rev-parse", "HEAD"], cwd=REPOSITORY, capture_output=True, text=True).stdout.strip()
+    assert record["commit"] == (head or None)
+    assert torch.__version__.startswith(record["packages"]["torch"].partition("+")[0])
+    assert record["groups"]["encoder"] == "c3d_narrow"
+
+
+KILLER = """
+import os, signal, sys
+from tests.builders import train
+from tubecnn.tasks.stage import StageModule
+
+def kill(module, *_):
+    if (module.stage.name, module.global_step) == (sys.argv[1], 3):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+StageModule.on_train_batch_start = kill
+train(*sys.argv[2:])
+"""
+
+
+def test_a_run_killed_in_every_stage_ends_on_the_same_weights_and_pool(tmp_path):
+    steps = [f"schedule.{head}.{item}" for head in ("tpn", "recognition") for item in ("steps=4", "validations=2")]
+    options = [*TINY, *steps, "callbacks=mining", "data.max_videos=4"]
+    train(*options, f"output={tmp_path / 'whole'}")
+    arguments = [*options, f"output={tmp_path / 'killed'}"]
+    for stage in ("tpn_init", "recognition_init", "tpn_update", "recognition_final"):
+        result = subprocess.run([sys.executable, "-c", KILLER, stage, *arguments], cwd=REPOSITORY)
+        assert result.returncode == -signal.SIGKILL
+        arguments = [f"resume={tmp_path / 'killed'}"]
+    train(*arguments)
+    assert_same(weights(tmp_path / "killed"), weights(tmp_path / "whole"))
+    killed, whole = (load_checkpoint(tmp_path / name / "model.ckpt").notes for name in ("killed", "whole"))
+    assert killed == whole
+    assert whole["hard_negatives"]
+    assert read(tmp_path / "killed", "metrics.json") == read(tmp_path / "whole", "metrics.json")
+    assert len(read(tmp_path / "killed", "run.json")["resumed"]) == 4
+    starts = {"a": 0, "b": 4, "c": 8, "d": 12}
+    assert read_history(tmp_path / "killed/csv", starts) == read_history(tmp_path / "whole/csv", starts) != {}

@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from tests.builders import write_jhmdb
+from tests.builders import checked, write_jhmdb
 from tubecnn.data.datasets.jhmdb import read_jhmdb
 from tubecnn.data.splits import hold_out
 from tubecnn.data.video import VideoFile
@@ -58,7 +58,7 @@ def test_a_half_unpacked_dataset_gets_the_layout_and_the_address(root, missing):
     path = root / missing
     shutil.rmtree(path) if path.is_dir() else path.unlink()
     with pytest.raises(UserError) as error:
-        read_jhmdb(root, 1)
+        checked(read_jhmdb(root, 1))
     for expected in (str(path), "ReCompress_Videos/<class>/<clip>.avi", "jhmdb.is.tue.mpg.de"):
         assert expected in str(error.value)
 

@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 import scipy.io
 
-from tests.builders import frame_number, record, write_jhmdb, write_penn_action
+from tests.builders import checked, frame_number, record, write_jhmdb, write_penn_action
+from tubecnn.data.checks import check_dataset
 from tubecnn.data.datasets.activities import generate_activities
 from tubecnn.data.datasets.custom import read_custom
 from tubecnn.data.datasets.jhmdb import JOINTS, SUBSET, read_jhmdb
-from tubecnn.data.datasets.penn_action import read_labels, read_penn_action
+from tubecnn.data.datasets.penn_action import read_penn_action
 from tubecnn.data.joint_files import with_joints_from
+from tubecnn.data.problems import require_sound
 from tubecnn.data.splits import leave_out_subjects
 from tubecnn.data.tubes_json import read_tubes, write_tubes
 from tubecnn.errors import UserError
@@ -49,7 +51,7 @@ def test_real_sub_jhmdb_has_the_official_counts_and_joints_on_its_actors(real_jh
 
 
 def test_penn_action_with_its_traps(tmp_path):
-    annotations = read_penn_action(write_penn_action(tmp_path / "Penn_Action").parent)
+    annotations = checked(read_penn_action(write_penn_action(tmp_path / "Penn_Action").parent))
     assert annotations.classes == ("bowl", "squat")
     assert [video.split for video in annotations.videos] == ["train", "train", "test"] * 2
     video = annotations.videos[0]
@@ -64,15 +66,12 @@ def test_penn_action_with_its_traps(tmp_path):
 def test_half_of_penn_action_gets_the_layout(tmp_path, missing):
     path = write_penn_action(tmp_path) / missing
     shutil.rmtree(path) if path.is_dir() else path.unlink()
-    with pytest.raises(UserError, match=f"(?s){missing}.*is missing.*Penn_Action.tar.gz"):
-        read_penn_action(tmp_path)
+    with pytest.raises(UserError, match=f"(?s){missing}.* missing.*Penn_Action.tar.gz"):
+        checked(read_penn_action(tmp_path))
 
 
-def test_real_penn_action_labels_have_the_official_counts(real_jhmdb):
-    files = sorted((real_jhmdb.parent / "penn_action" / "labels").glob("*.mat"))
-    if not files:
-        pytest.skip("no Penn Action labels under TUBECNN_DATA")
-    videos = [read_labels(path, path.parent) for path in files]
+def test_real_penn_action_labels_have_the_official_counts(real):
+    videos = read_penn_action(real("penn_action")).videos
     assert Counter(video.split for video in videos) == {"train": 1258, "test": 1068}
     assert (sum(video.frames for video in videos), len({video.label for video in videos})) == (163_841, 15)
     assert all(len(video.tubes[0]) == len(video.joints.points) == video.frames for video in videos)
@@ -163,7 +162,7 @@ def test_the_tubes_format_keeps_subjects_and_joints(tubes_file):
         np.testing.assert_allclose(a.joints.points, b.joints.points, atol=0.006)
         np.testing.assert_array_equal(a.joints.visible, b.joints.visible)
     with pytest.raises(UserError, match="has no path"):
-        read_custom(path.parent)
+        checked(read_custom(path.parent))
 
 
 @pytest.mark.parametrize(
@@ -184,7 +183,7 @@ def test_a_faulty_tubes_file_is_explained(tubes_file, edit, message):
     edit(content["videos"][0])
     tubes_file[1].write_text(json.dumps(content))
     with pytest.raises(UserError, match=message):
-        read_tubes(tubes_file[1])
+        require_sound(check_dataset(read_tubes(tubes_file[1]), None))
 
 
 def test_each_subject_is_left_out_once():

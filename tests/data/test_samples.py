@@ -7,11 +7,12 @@ import pytest
 from tests.builders import config, record, still_tube
 from tubecnn import C3D
 from tubecnn.data.cache import ArrayCache
+from tubecnn.data.clip_samples import ClipSamples
 from tubecnn.data.frames import FRAMES
 from tubecnn.data.sampler import draw_samples
-from tubecnn.data.samples import ClipSamples, TubeSamples
 from tubecnn.data.sources import FrameSource
 from tubecnn.data.splits import hold_out, thin
+from tubecnn.data.tube_samples import TubeSamples
 from tubecnn.settings import ClipSettings, RecognitionTraining
 from tubecnn.structures import Annotations, Tube
 

@@ -5,10 +5,10 @@ import pytest
 
 from tests.builders import literal_iou, random_boxes, record, still_tube
 from tubecnn.data.datasets.synthetic import generate_synthetic
-from tubecnn.metrics.detection import Accuracy, FrameMAP, ProposalRecall, VideoMAP
+from tubecnn.metrics.detection import Accuracy, FrameMAP, ProposalRecall, TemporalMAP, VideoMAP
 from tubecnn.metrics.precision import average_precision
 from tubecnn.metrics.scoreboard import Scoreboard
-from tubecnn.structures import Tube
+from tubecnn.structures import Span, Tube
 
 CLASSES = ("a", "b", "never_true")
 
@@ -94,7 +94,9 @@ def test_the_truth_scores_one_and_nothing_scores_zero(keep, expected):
     for video in annotations.videos:
         board.update(video if keep else replace(video, tubes=(), label=None), video)
     names = ["accuracy", "frame_map_50", "proposal_recall_50", *(f"video_map_{x}" for x in (20, 50, "50_95", 75))]
-    assert board.compute() == pytest.approx(dict.fromkeys(names, expected))
+    scores = board.compute()
+    assert [scores[name] for name in [*names, "temporal_map_50", "mabo"]] == pytest.approx([expected] * 9)
+    assert [scores["auc_50"], scores["error_missed"]] == pytest.approx([0.6 * expected, 1 - expected])
 
 
 def test_each_threshold_is_reported_under_its_own_name():
@@ -102,3 +104,52 @@ def test_each_threshold_is_reported_under_its_own_name():
     board.update(record(still_tube("a", 0, 29, score=1.0)), record(still_tube("a", 0, 40)))  # IoU 0.725
     scores = board.compute()
     assert [scores[f"video_map_{name}"] for name in (20, 50, 75, "50_95")] == [1, 1, 0, 0.5]
+
+
+def test_the_act_protocol_takes_trapezoids_under_the_raw_curve():
+    hits = np.array([[True], [False], [True]])
+    assert average_precision(np.array([3.0, 2, 1]), hits, 2, "act") == pytest.approx(0.5 + 0.5 * (1 / 2 + 2 / 3) / 2)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "kind"),
+    [
+        (still_tube("a", 0, 1, (50, 50, 90, 90), 0.9), "localisation"),
+        (still_tube("a", 5, 6, score=0.9), "class"),
+        (still_tube("a", 9, 10, score=0.9), "time"),
+        (still_tube("a", 5, 6, (50, 50, 90, 90), 0.9), "other"),
+    ],
+)
+def test_each_kind_of_error_takes_its_share(wrong, kind):
+    metric = FrameMAP(["a", "b"])
+    metric.update(record(wrong, still_tube("a", 0, 1, score=0.5)), record(still_tube("a", 0, 1), still_tube("b", 5, 6)))
+    # Class a: the wrong share falls from 1 to 1/2 as recall goes from 0 to 1. Class b is missed.
+    assert {name: share for name, share in metric.errors().items() if share} == {kind: 0.75 / 2, "missed": 0.5}
+
+
+def test_mabo_ignores_class_and_score_and_averages_classes():
+    metric = FrameMAP(["a", "b"])
+    truth = record(still_tube("a", 0, 4, (0, 0, 10, 10)), still_tube("b", 10, 11))
+    metric.update(record(still_tube("b", 0, 2, (0, 0, 10, 5), 0.01)), truth)
+    assert metric.mabo() == pytest.approx((0.5 * 2 / 4 + 0) / 2)
+
+
+def test_temporal_ap_follows_thumos():
+    truth = record(spans=(Span("a", 0, 10), Span("a", 20, 30), Span("a", 60, 70), Span(None, 40, 50)), fps=1.0)
+    found = [
+        Span("a", 45, 55, 0.9),  # ambiguous, so it does not count
+        Span("a", 0, 7, 0.8),  # a miss: the true span takes the one that overlaps it more
+        Span("a", 0, 9, 0.7),
+        Span("a", 20, 25, 0.6),  # exactly 0.5 is not over the threshold
+    ]
+    metric = TemporalMAP(["a"], (0.4, 0.5))
+    metric.update(record(spans=tuple(found)), truth)
+    assert metric.compute().tolist() == pytest.approx([(1 / 2 + 2 / 3) / 3, 1 / 2 / 3])
+
+
+def test_tubes_are_held_against_spans_by_their_own_times_or_the_frame_rate():
+    truth = record(spans=(Span("a", 1, 2),), fps=10.0)
+    for tube in (still_tube("a", 10, 20, score=1), replace(still_tube("a", 0, 3, score=1), seconds=(1.0, 2.0))):
+        metric = TemporalMAP(["a"], (0.9,))
+        metric.update(record(tube), truth)
+        assert metric.compute().item() == 1

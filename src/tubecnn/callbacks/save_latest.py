@@ -15,4 +15,7 @@ class SaveLatest(pl.callbacks.Checkpoint):
         # Lightning's own write goes through the temporary folder, which is not atomic across disks.
         scratch = self.path.with_suffix(".part")
         trainer.save_checkpoint(scratch, weights_only=False)
-        scratch.replace(self.path)
+        if trainer.is_global_zero:
+            scratch.replace(self.path)
+        for logger in trainer.loggers:
+            logger.save()  # rows that a resumed run will not log again

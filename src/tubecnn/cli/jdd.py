@@ -7,20 +7,21 @@ from pathlib import Path
 
 import pytorch_lightning as pl
 
+from tubecnn.cli.results import Outcome
 from tubecnn.cli.stages import run_stages
 from tubecnn.cli.trainers import Session
 from tubecnn.data.cache import shared_cache
 from tubecnn.data.datamodule import VideoDataModule
 from tubecnn.data.joint_samples import action_names
 from tubecnn.data.splits import leave_out_subjects
-from tubecnn.data.tubes_json import write_tubes
 from tubecnn.errors import UserError
+from tubecnn.inference.answers import as_predictions
 from tubecnn.models.checkpoint import save_checkpoint
 from tubecnn.models.clip_head import DENSE_LAYERS
 from tubecnn.models.encoder import Encoder
 from tubecnn.models.jdd import JDD
 from tubecnn.ops.joints import mirror_order
-from tubecnn.reporting.confusion import plot_confusion
+from tubecnn.ranks import from_first
 from tubecnn.settings import JddTraining, Optimisation, RunSettings
 from tubecnn.structures import Annotations, VideoRecord
 from tubecnn.tasks.jdd import JddModule
@@ -30,8 +31,8 @@ from tubecnn.tasks.stage import Stage, StageModule, sequence_stages
 log = logging.getLogger(__name__)
 
 
-def train_jdd(session: Session, annotations: Annotations, run: RunSettings, settings: JddTraining) -> dict[str, float]:
-    """Train and test; write the model, its predictions and their confusion matrix; return the test metrics."""
+def train_jdd(session: Session, annotations: Annotations, run: RunSettings, settings: JddTraining) -> Outcome:
+    """Train, write the model, and answer for the test videos."""
     folder, start = session.folder, session.starting_point(run)
     encoder = start if isinstance(start, Encoder) else start.encoder
     if settings.model.finetune and encoder.frozen:
@@ -48,7 +49,7 @@ def train_jdd(session: Session, annotations: Annotations, run: RunSettings, sett
     if parent is not None and "clip" in parent.heads:
         encoder.dense_layers = parent.clip_head.dense.hidden_layers()
 
-    def fit(session: Session, videos: Annotations, name: str) -> JddModule:
+    def fit(session: Session, videos: Annotations, name: str) -> tuple[JddModule, list[Stage]]:
         own = copy.deepcopy(encoder) if settings.model.finetune else encoder
         network = JDD(own, settings.descriptor, videos.classes, videos.joint_names)
         if settings.model.joints == "estimated":
@@ -60,31 +61,20 @@ def train_jdd(session: Session, annotations: Annotations, run: RunSettings, sett
         unlogged = replace(session, loggers=[])
         for index, (subject, fold) in enumerate(leave_out_subjects(annotations)):
             log.info("Leaving out %s", subject)
-            predictions += _test(unlogged, fit(unlogged, fold, f"fold_{index}"))
+            predictions += _test(unlogged, fit(unlogged, fold, f"fold_{index}")[0])
         log.info("Training the model to keep on every subject")
         everyone = tuple(replace(video, split="train") for video in annotations.videos)
-        module = fit(session, replace(annotations, videos=everyone), "all")
+        module, stages = fit(session, replace(annotations, videos=everyone), "all")
     else:
-        module = fit(session, annotations, "split")
-        predictions = _test(replace(session, loggers=[]), module)
-    save_checkpoint(module.network, folder.model)
-
-    truth = {video.id: video for video in annotations.videos}
-    board = module.scoreboard()
-    for predicted in predictions:
-        board.update(predicted, truth[predicted.id])
-    scores = {f"test/{name}": value for name, value in board.compute().items()}
-    for logger in session.loggers:
-        logger.log_metrics(scores, module.run_step())
-        logger.save()
-    plot_confusion(board.confusion(), annotations.classes, folder.path / "confusion.png")
-    write_tubes(replace(annotations, videos=tuple(predictions)), folder.predictions)
-    return scores
+        module, stages = fit(session, annotations, "split")
+        predictions = _test(session, module)
+    from_first(lambda: save_checkpoint(module.network, folder.model))
+    return Outcome(as_predictions(module.network, predictions), module.cross_validation | module.scores, stages)
 
 
 def _fit(
     session: Session, network: JDD, annotations: Annotations, run: RunSettings, settings: JddTraining, progress: Path
-) -> JddModule:
+) -> tuple[JddModule, list[Stage]]:
     model, reads_dense = settings.model, any(feature.kind in DENSE_LAYERS for feature in network.features)
     plans: list[tuple[str, str, Optimisation, bool]] = []
     if model.finetune or reads_dense:
@@ -101,7 +91,7 @@ def _fit(
     def stage_module(stage: Stage, _: pl.Trainer) -> StageModule:
         return (JointsModule if stage.head == "joints" else FinetuneModule)(network, data, stage)
 
-    run_stages(session, network, stages, stage_module, progress, validate=bool(annotations.split("val")))
+    run_stages(session, network, stages, stage_module, progress)
     if model.finetune and not reads_dense:
         del network.heads["clip"]
 
@@ -110,7 +100,7 @@ def _fit(
     trainer.fit(module, data.records("train"))
     if annotations.split("val"):
         session.trainer(descends=False).validate(module, datamodule=data, verbose=False)
-    return module
+    return module, stages
 
 
 def _test(session: Session, module: JddModule) -> list[VideoRecord]:

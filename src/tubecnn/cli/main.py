@@ -1,7 +1,7 @@
 """``tubecnn COMMAND key=value ...``"""
 
+import logging
 import os
-import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -11,14 +11,28 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
+from tubecnn.cli.arguments import for_hydra
 from tubecnn.cli.messages import explain
+from tubecnn.cli.sweep import SweepSummary, register_job_names
+from tubecnn.errors import UserError
 
-COMMANDS = {"train": "train a model, then test it"}
+log = logging.getLogger(__name__)
+
+COMMANDS = {
+    "check": "count, validate and preview a dataset",
+    "train": "train a model, then test it",
+    "predict": "find actions in a video or a folder of videos",
+    "evaluate": "score any system's tubes, or a checkpoint",
+    "compare": "tabulate runs and sweeps",
+    "dashboard": "save a dashboard to your Weights & Biases project",
+}
 USAGE = "\n".join(
     ["usage: tubecnn COMMAND [key=value ...]", ""]
-    + [f"  {name:10}{summary}" for name, summary in COMMANDS.items()]
+    + [f"  {name:11}{summary}" for name, summary in COMMANDS.items()]
     + ["", "`tubecnn COMMAND --help` lists a command's settings."]
 )
+
+register_job_names()  # on import, since a launcher's workers do not call ``run``
 
 
 def main() -> None:
@@ -33,30 +47,32 @@ def main() -> None:
 
 def run(command: str, arguments: Sequence[str], configs: str = "pkg://tubecnn.conf") -> None:
     """Run a command under Hydra; a user's mistake ends it with one message and no traceback."""
-    sys.argv = [f"tubecnn {command}"]
-    for argument in arguments:
-        # A resumed run writes where it did before.
-        sys.argv += [argument, "output=${resume}"] if re.match("resume=(?!null$)", argument) else [argument]
+    sys.argv = [f"tubecnn {command}", *for_hydra(arguments)]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise errors instead of printing them
-    job = import_module(f"tubecnn.cli.{command}").job
 
-    def stop_if_explained(error: Exception) -> None:
-        if message := explain(error, command, arguments, configs):
-            sys.exit(f"Error: {message}")
-
-    def guarded_job(config: DictConfig) -> None:
-        try:
-            job(config)
-        except Exception as error:
-            # Hydra would add a line of its own, which helps only in a sweep, by naming the job.
-            if HydraConfig.get().mode == RunMode.RUN:
-                stop_if_explained(error)
-            raise
+    def job(config: DictConfig) -> float | None:
+        return _guarded(config, command, arguments, configs)
 
     try:
-        hydra.main(configs, command, version_base="1.3")(guarded_job)()
+        with SweepSummary.reporting():
+            hydra.main(configs, command, version_base="1.3")(job)()
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
-        stop_if_explained(error)
+        if message := explain(error, command, arguments, configs):
+            sys.exit(f"Error: {message}")
+        raise
+
+
+def _guarded(config: DictConfig, command: str, arguments: Sequence[str], configs: str) -> float | None:
+    try:
+        return import_module(f"tubecnn.cli.{command}").job(config)
+    except Exception as error:
+        message = explain(error, command, arguments, configs)
+        if HydraConfig.get().mode == RunMode.MULTIRUN:
+            # Hydra would show only the first failure, and only once all jobs have ended.
+            log.error("Job failed: %s", message or repr(error), exc_info=message is None)
+            raise UserError(message or repr(error)) from None
+        if message:
+            sys.exit(f"Error: {message}")
         raise

@@ -2,9 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import cast
 
 from hydra import compose
 from hydra.core.global_hydra import GlobalHydra
@@ -12,8 +12,8 @@ from hydra.errors import HydraException, InstantiationException, OverrideParseEx
 from hydra.initialize import initialize_config_dir, initialize_config_module
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import ValidationError
 
+from tubecnn.cli.config import Config, flatten
 from tubecnn.errors import UserError
 
 
@@ -35,18 +35,9 @@ def explain(error: BaseException, command: str, arguments: Sequence[str], config
             return str(error).partition("Config search path")[0].strip()
         near = difflib.get_close_matches(unknown[1], _known_keys(command, arguments, configs), n=3)
         hint = f" Did you mean {' or '.join(near)}?" if near else ""
-        return f"There is no setting {unknown[1]!r} for this dataset and model.{hint} Add --help to list them."
+        scope = " for this dataset and model" if command == "train" else ""
+        return f"There is no setting {unknown[1]!r}{scope}.{hint} Add --help to list them."
     return None
-
-
-def invalid_settings(error: ValidationError, section: str) -> UserError:
-    """Name each refused value by its key on the command line."""
-    lines = []
-    for problem in error.errors():
-        key = ".".join(filter(None, [section, *map(str, problem["loc"])]))
-        value = "" if isinstance(problem["input"], dict) else f"={problem['input']!r}"
-        lines.append(f"Bad setting {key}{value}".rstrip() + f": {problem['msg'].removeprefix('Value error, ')}.")
-    return UserError("\n".join(lines))
 
 
 def _known_keys(command: str, arguments: Sequence[str], configs: str) -> list[str]:
@@ -59,9 +50,4 @@ def _known_keys(command: str, arguments: Sequence[str], configs: str) -> list[st
         config = compose(command)
         with suppress(HydraException):
             config = compose(command, [item for item in arguments if item.partition("=")[0] in groups])
-    return groups + list(_keys(OmegaConf.to_container(config)))
-
-
-def _keys(node: Any, prefix: str = "") -> Iterator[str]:
-    for key, value in node.items():
-        yield from _keys(value, f"{prefix}{key}.") if isinstance(value, dict) else [f"{prefix}{key}"]
+    return groups + list(flatten(cast(Config, OmegaConf.to_container(config))))

@@ -3,6 +3,8 @@
 import logging
 import math
 import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pytorch_lightning as pl
@@ -13,12 +15,20 @@ from tqdm import tqdm
 from tubecnn.data.sampler import draw_samples
 from tubecnn.data.samples import Samples
 from tubecnn.data.sources import ClipSource, FrameSource
+from tubecnn.ranks import gather, own_share, world_size
 from tubecnn.settings import DataSettings, Optimisation
-from tubecnn.structures import Annotations, Split
+from tubecnn.structures import Annotations, Split, VideoRecord
 
 log = logging.getLogger(__name__)
 
 REUSE = 8  # samples from each decoding of a video, when the cache cannot hold the dataset
+
+
+@dataclass(frozen=True)
+class Records:
+    """A step's video, or none on a rank whose share has run out: all ranks must take as many steps."""
+
+    videos: Sequence[VideoRecord]
 
 
 class VideoDataModule(pl.LightningDataModule):
@@ -41,9 +51,10 @@ class VideoDataModule(pl.LightningDataModule):
         if not self.cached:
             return
         action = "Decoding" if isinstance(self.source, FrameSource) else "Encoding"
-        for recipes in tqdm(videos, f"{action} videos", unit="video", leave=False):
+        for recipes in tqdm(own_share(videos), f"{action} videos", unit="video", leave=False):
             for recipe in recipes:
                 self.source.cache.open(recipe)
+        gather([])  # wait for the other ranks' shares
 
     def check_budget(self, needed: int, what: str) -> bool:
         """Whether ``needed`` bytes fit in the cache; it warns if not."""
@@ -63,10 +74,11 @@ class VideoDataModule(pl.LightningDataModule):
         # Lightning validates only after a whole epoch, so the last one has just the steps that are left.
         steps = max(1, min(math.ceil(plan.steps / plan.validations), plan.steps - self.trainer.global_step))
         seeds = [seed, self.trainer.global_step]
+        draws = draw_samples(samples.weights, plan.batch * steps * world_size(), seeds, 1 if self.cached else REUSE)
         return DataLoader(
             samples,
             batch_size=plan.batch,
-            sampler=draw_samples(samples.weights, plan.batch * steps, seeds, 1 if self.cached else REUSE),
+            sampler=own_share(draws),
             collate_fn=samples.collate,
             num_workers=self._workers(),
             pin_memory=torch.cuda.is_available(),
@@ -80,7 +92,9 @@ class VideoDataModule(pl.LightningDataModule):
 
     def records(self, split: Split) -> DataLoader[Any]:
         """Records only: whoever takes one streams its clips from ``source``."""
-        return DataLoader(self.annotations.split(split), batch_size=None)  # type: ignore[arg-type]
+        videos = self.annotations.split(split)
+        own, steps = own_share(videos), math.ceil(len(videos) / world_size())
+        return DataLoader([Records(own[step : step + 1]) for step in range(steps)], batch_size=None)  # type: ignore[arg-type]
 
     def _workers(self) -> int:
         if not isinstance(self.source, FrameSource):

@@ -19,10 +19,24 @@ from tubecnn.structures import Annotations, Array, Joints, VideoRecord
 def with_joints_from(path: Path, annotations: Annotations) -> Annotations:
     """Replace every video's joints by those in a folder in J-HMDB's layout, or in a COCO keypoint file."""
     if not path.exists():
-        raise UserError(f"model.joints is annotated, estimated or a path, and there is nothing at {path}.")
+        raise UserError(f"There is no file or folder of joints at {path}.")
     found, names = (_from_folder if path.is_dir() else _from_coco)(path, annotations)
     videos = tuple(replace(video, joints=found[video.id]) for video in annotations.videos)
     return replace(annotations, videos=videos, joint_names=names)
+
+
+def with_joints_for(names: tuple[str, ...], annotations: Annotations, path: Path | None) -> Annotations:
+    """With the joints that a trained model pools at: those in ``path``, or else the dataset's own."""
+    if not names:
+        videos = (replace(v, joints=Joints.all_visible(np.zeros((v.frames, 0, 2)))) for v in annotations.videos)
+        return replace(annotations, videos=tuple(videos), joint_names=())
+    if path is not None:
+        annotations = with_joints_from(path.expanduser(), annotations)
+    if annotations.joint_names != names or any(video.joints is None for video in annotations.videos):
+        raise UserError(
+            f"The model needs these joints for every video, in this order: {', '.join(names)}. Pass joints=FILE."
+        )
+    return annotations
 
 
 def _from_folder(folder: Path, annotations: Annotations) -> tuple[dict[str, Joints], tuple[str, ...]]:

@@ -22,7 +22,9 @@ def draw_samples(weights: Array, count: int, seed: Sequence[int], reuse: int) ->
     # Evenly spaced points give every video its share, which independent draws would not.
     order = random.permutation(len(weights))
     points = (np.arange(visits) + random.random()) / visits * weights.sum()
-    videos = random.permutation(order[np.searchsorted(weights[order].cumsum(), points).clip(max=len(order) - 1)])
+    videos = random.permutation(
+        order[np.searchsorted(weights[order].cumsum(), points, "right").clip(max=len(order) - 1)]
+    )
     blocks = np.split(videos, range(NEIGHBOURS, visits, NEIGHBOURS))
     videos = np.concatenate([random.permutation(block.repeat(reuse)) for block in blocks])
     return list(zip(videos[:count].tolist(), random.integers(2**62, size=count).tolist(), strict=True))

@@ -3,23 +3,25 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from tubecnn.data.frames import ClipBatch, cut_clips, resize
-from tubecnn.data.video import read_video
+from tubecnn.data.frames import ClipBatch
+from tubecnn.data.sources import ClipSource
+from tubecnn.data.video import footage_at
 from tubecnn.errors import UserError
+from tubecnn.inference.playback import UNCHANGED, Playback, adaptation
 from tubecnn.inference.tube_builder import TubeFeatures, join_pieces
 from tubecnn.models.checkpoint import load_for_inference
 from tubecnn.models.tcnn import TCNN
 from tubecnn.ops.linking import Linker, Window
 from tubecnn.ops.trellis import Proposals, top_tubes
 from tubecnn.ops.tubes import boxes_at, tube_nms
-from tubecnn.structures import Size, Tube
+from tubecnn.settings import MIN_SCORE
+from tubecnn.structures import Footage, Size, Tube, VideoRecord
 
 
 class Detector:
@@ -40,28 +42,56 @@ class Detector:
             raise UserError(f"{path} is a JDD checkpoint, which labels whole videos. Open it with tubecnn.Classifier.")
         return cls(network)
 
-    def __call__(self, video: str | Path) -> list[Tube]:
-        """The tubes in a video file, best first."""
+    def __call__(self, video: str | Path, min_score: float = MIN_SCORE, fps: float | None = None) -> list[Tube]:
+        """The tubes in a video file or a folder of frames, best first.
+
+        Args:
+            min_score: The default suits a person. Scoring by mAP wants every tube, and 0.
+            fps: The rate of a folder of frames, without which its tubes have no ``seconds``.
+        """
+        return self.watch(self.playback(footage_at(Path(video).expanduser()), fps), min_score)
+
+    def playback(self, footage: Footage, fps: float | None = None) -> Playback:
+        return Playback(footage, self.settings.clip, self.network.encoder.description, self.network.habitat, fps)
+
+    def watch(self, playback: Playback, min_score: float = 0.0, classify: bool = True) -> list[Tube]:
+        """Play a video once; its tubes are in its own pixels and frames."""
         if "tpn" not in self.network.heads:
-            raise UserError("This model has no proposal network, so it finds no tubes. Train with model=tcnn.")
-        frames = read_video(video)
-        first = next(frames)
-        resized = (resize(frame, self.settings.clip.size) for frame in chain([first], frames))
-        clips = cut_clips(resized, self.settings.clip, self.network.encoder.description)
-        return self.detect(clips, (first.shape[0], first.shape[1]))
+            raise UserError("This model labels whole videos and finds no tubes. Open it with tubecnn.Classifier.")
+        return playback.restore(self.detect(playback.clips(), self.settings.clip.size, min_score, classify))
+
+    def in_dataset(self, video: VideoRecord, source: ClipSource, classify: bool = True) -> list[Tube]:
+        """What ``watch`` would find, from the cache unless the video has to be adapted to the model."""
+        assert video.footage is not None
+        if adaptation(self.network.habitat, video.width / video.height, video.fps) != UNCHANGED:
+            return self.watch(self.playback(video.footage), classify=classify)
+        return self.detect(source.stream(video), video.size, classify=classify)
 
     @torch.no_grad()
-    def detect(self, clips: Iterable[ClipBatch], size: Size) -> list[Tube]:
+    def detect(
+        self, clips: Iterable[ClipBatch], size: Size, min_score: float = 0.0, classify: bool = True
+    ) -> list[Tube]:
         """One tube for each linked proposal and plausible class; with no recognition head, the proposals."""
-        if "recognition" not in self.network.heads:
-            return self.propose(clips, size)
+        if not classify or "recognition" not in self.network.heads:
+            return [tube for tube in self.propose(clips, size) if (tube.score or 0) >= min_score]
         features: dict[int, TubeFeatures] = defaultdict(lambda: TubeFeatures(self.network.recognition))
         tubes = []
         for window, tops, finished in self._link(self._proposals(clips)):
             self._pool(tops, window.start, window.pieces, features)
             for key, tube in finished.items():
-                tubes += self._label(tube.resized(self.settings.clip.size, size), features.pop(key))
+                tubes += self._label(tube.resized(self.settings.clip.size, size), features.pop(key), min_score)
         return tube_nms(tubes, self.settings.linking.nms_iou)
+
+    @torch.no_grad()
+    def label_whole(self, clips: Iterable[ClipBatch]) -> dict[str, float]:
+        """Each class's probability, best first, with the whole video as the tube of interest."""
+        features, (height, width) = TubeFeatures(self.network.recognition), self.settings.clip.size
+        top = self.network.encoder.description.top
+        for batch in clips:
+            whole = VideoRecord("", width, height, sum(batch.lengths)).whole()
+            self._pool(list(self.network.encoder.encode(batch.inputs, [top])[top]), 0, {0: whole}, {0: features})
+        scores = zip(self.network.classes, features.probabilities().tolist(), strict=False)
+        return dict(sorted(scores, key=lambda item: -item[1]))
 
     @torch.no_grad()
     def propose(self, clips: Iterable[ClipBatch], size: Size, whole_video: int = 0) -> list[Tube]:
@@ -134,11 +164,11 @@ class Detector:
                 slices, present = self.network.recognition.pool(cubes[inside], boxes, present)
                 features[key].add(slices[present])
 
-    def _label(self, tube: Tube, features: TubeFeatures) -> list[Tube]:
+    def _label(self, tube: Tube, features: TubeFeatures, min_score: float = 0.0) -> list[Tube]:
         """The tube once for each class, scored by class probability times its own score."""
         scores = features.probabilities()[:-1] * (1.0 if tube.score is None else tube.score)
         return [
             replace(tube, label=label, score=score)
             for label, score in zip(self.network.classes, scores.tolist(), strict=True)
-            if score >= self.settings.linking.min_score
+            if score >= max(min_score, self.settings.linking.min_score)
         ]

@@ -13,7 +13,7 @@ from tubecnn.structures import VideoRecord
 
 
 class Confusion(Metric):
-    """Counts (true, predicted) of the videos that have a label and were given one."""
+    """Counts (true, predicted) of the videos that have a label; a last column is for those given none."""
 
     full_state_update = False
     counts: Tensor
@@ -21,11 +21,11 @@ class Confusion(Metric):
     def __init__(self, classes: Sequence[str], **options: Any) -> None:
         super().__init__(**options)
         self.classes = {name: index for index, name in enumerate(classes)}
-        self.add_state("counts", torch.zeros(len(classes), len(classes), dtype=torch.long), dist_reduce_fx="sum")
+        self.add_state("counts", torch.zeros(len(classes), len(classes) + 1, dtype=torch.long), dist_reduce_fx="sum")
 
     def update(self, predicted: VideoRecord, truth: VideoRecord) -> None:
-        if truth.label is not None and predicted.label is not None:
-            self.counts[self.classes[truth.label], self.classes[predicted.label]] += 1
+        if truth.label is not None:
+            self.counts[self.classes[truth.label], self.classes.get(predicted.label or "", -1)] += 1
 
     def compute(self) -> Tensor:
         return self.counts

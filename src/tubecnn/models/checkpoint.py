@@ -16,7 +16,7 @@ from tubecnn.models.jdd import JDD
 from tubecnn.models.svm import LinearSvm
 from tubecnn.models.tcnn import TCNN
 from tubecnn.models.tensor_file import read_tensor_file
-from tubecnn.settings import DescriptorSettings, DetectorSettings
+from tubecnn.settings import DescriptorSettings, DetectorSettings, Habitat
 
 FORMAT = "tubecnn.checkpoint/1"
 REMEDY = "Pass the model.ckpt that `tubecnn train` wrote."
@@ -30,8 +30,11 @@ def save_checkpoint(network: TCNN | JDD, path: Path) -> None:
         "settings": network.settings.model_dump(mode="json"),
         "encoder": {"kind": network.encoder.kind, **network.encoder.export()},
         "heads": {name: _state(head) for name, head in network.heads.items()},
+        "notes": network.notes,
     }
-    if isinstance(network, JDD):
+    if isinstance(network, TCNN):
+        content["habitat"] = network.habitat and network.habitat.model_dump(mode="json")
+    else:
         content["joint_names"] = list(network.joint_names)
         content["classifiers"] = [_state(classifier) for classifier in network.classifiers]
         content["clip_head"] = network.clip_head.shape if "clip" in network.heads else None
@@ -51,13 +54,16 @@ def load_checkpoint(path: Path) -> TCNN | JDD:
         network: TCNN | JDD = _tcnn(content) if content["model"] == "tcnn" else _jdd(content)
         for name, head in network.heads.items():
             head.load_state_dict(content["heads"][name])
+        network.notes = dict(content["notes"])
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise UserError(f"{path} is incomplete or was edited ({error!r}). {REMEDY}") from error
     return network
 
 
 def load_for_inference(path: str | Path, device: str | torch.device | None) -> TCNN | JDD:
-    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+    device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if device in (None, "auto") else str(device))
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise UserError(f"There is no {device}: torch sees {torch.cuda.device_count()} GPUs. Pass device=cpu.")
     return load_checkpoint(Path(path).expanduser()).to(device).eval()
 
 
@@ -67,7 +73,9 @@ def _state(module: nn.Module) -> dict[str, Tensor]:
 
 def _tcnn(content: dict[str, Any]) -> TCNN:
     settings = DetectorSettings(**content["settings"])
-    return TCNN(_encoder(content["encoder"]), settings, content["classes"], list(content["heads"]))
+    network = TCNN(_encoder(content["encoder"]), settings, content["classes"], list(content["heads"]))
+    network.habitat = content["habitat"] and Habitat(**content["habitat"])
+    return network
 
 
 def _jdd(content: dict[str, Any]) -> JDD:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
@@ -40,6 +40,7 @@ class JDD(nn.Module):
         self.classes = tuple(classes)
         self.joint_names = tuple(joint_names)
         self.features = [_feature(name, encoder.description) for name in settings.features]
+        self.notes: dict[str, Any] = {}
         self.heads = nn.ModuleDict()
         self.classifiers = nn.ModuleList()
 

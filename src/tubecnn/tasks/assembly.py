@@ -8,7 +8,7 @@ from tubecnn.errors import UserError
 from tubecnn.models.encoder import Encoder
 from tubecnn.models.tcnn import TCNN
 from tubecnn.ops.anchors import fit_anchors
-from tubecnn.settings import DetectorSettings, StageName
+from tubecnn.settings import DetectorSettings, Habitat, StageName
 from tubecnn.structures import Annotations
 
 
@@ -23,6 +23,9 @@ def new_network(
     inherits_tpn = isinstance(start, TCNN) and "tpn" in start.heads
     encoder = start.encoder if isinstance(start, TCNN) else start
     network = TCNN(encoder, settings, annotations.classes, heads + ["tpn"] * inherits_tpn)
+    videos = annotations.split("train")
+    aspects, rates = [video.width / video.height for video in videos], [video.fps for video in videos if video.fps]
+    network.habitat = Habitat(aspect=(min(aspects), max(aspects)), fps=(min(rates), max(rates)) if rates else None)
     if isinstance(start, TCNN):
         _inherit_heads(network, start)
     if isinstance(start, TCNN) and inherits_tpn:
@@ -31,7 +34,6 @@ def new_network(
             raise _misfit(start, "tpn")
         network.tpn.anchors.sizes.mul_(torch.tensor(settings.clip.size).flip(0) / torch.tensor(old.clip.size).flip(0))
     if "tpn" in heads and not inherits_tpn:
-        videos = annotations.split("train")
         tubes = (tube.resized(video.size, settings.clip.size) for video in videos for tube in video.tubes)
         network.tpn.anchors.sizes.copy_(fit_anchors(tubes, settings.clip.length, settings.tpn.anchors))
     return network

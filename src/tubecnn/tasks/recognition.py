@@ -9,7 +9,8 @@ from torch.nn import functional as F
 
 from tubecnn.data.datamodule import VideoDataModule
 from tubecnn.data.frames import FRAMES
-from tubecnn.data.samples import TubeSample, TubeSamples
+from tubecnn.data.tube_samples import TubeSample, TubeSamples
+from tubecnn.inference.answers import tcnn_answer, with_tubes
 from tubecnn.inference.detector import Detector
 from tubecnn.metrics.scoreboard import Scoreboard
 from tubecnn.models.tcnn import TCNN
@@ -26,7 +27,7 @@ class RecognitionModule(StageModule):
 
     Args:
         proposals: The TPN's tubes for the training and validation videos, by id, made before this stage
-            moves the encoder. With ``None`` the network learns, and is scored on, the true tubes alone.
+            moves the encoder. With ``None`` it learns the true tubes, and each labelled video as a whole.
     """
 
     network: TCNN
@@ -49,6 +50,8 @@ class RecognitionModule(StageModule):
 
     def samples(self) -> TubeSamples:
         videos = self.data.annotations.split("train")
+        if self.proposals is None:
+            videos = [replace(v, tubes=(*v.tubes, v.whole(v.label))) if v.label else v for v in videos]
         return TubeSamples(videos, self.proposals or {}, self.network.classes, self.data.source, self.settings)
 
     def losses(self, batch: list[TubeSample]) -> dict[str, Tensor]:
@@ -72,15 +75,10 @@ class RecognitionModule(StageModule):
         return {"class": F.mse_loss(logits / MARGIN, F.one_hot(classes, logits.shape[1]) - 1 / logits.shape[1])}
 
     def answer(self, video: VideoRecord) -> VideoRecord:
-        detector, clips = Detector(self.network), self.data.source.stream(video)
-        if self.proposals is None:
-            tubes = detector.classify(clips, video.size, video.tubes)
-        elif self.trainer.testing:
-            tubes = detector.detect(clips, video.size)
-        else:
-            tubes = detector.classify(clips, video.size, self.proposals[video.id])
-        found = () if self.proposals is None else tuple(tubes)  # true tubes are no prediction
-        return replace(video, tubes=found, label=tubes[0].label if tubes else None, joints=None)
+        if self.proposals is None or self.trainer.testing:
+            return tcnn_answer(self.network, self.data.source, video)
+        clips = self.data.source.stream(video)
+        return with_tubes(video, Detector(self.network).classify(clips, video.size, self.proposals[video.id]))
 
     def scoreboard(self) -> Scoreboard:
         return (Scoreboard.of_labels if self.proposals is None else Scoreboard.of_tubes)(self.network.classes)

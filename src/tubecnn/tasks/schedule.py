@@ -1,6 +1,7 @@
 """T-CNN's alternating schedule: TPN, recognition, TPN, recognition, over one encoder."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import pytorch_lightning as pl
 from tqdm import tqdm
@@ -8,6 +9,7 @@ from tqdm import tqdm
 from tubecnn.data.datamodule import VideoDataModule
 from tubecnn.inference.detector import Detector
 from tubecnn.models.tcnn import TCNN
+from tubecnn.ranks import gather, own_share
 from tubecnn.settings import Optimisation, RecognitionTraining, RunSettings, ScheduleSettings, StageName
 from tubecnn.structures import Tube
 from tubecnn.tasks.recognition import RecognitionModule
@@ -15,11 +17,16 @@ from tubecnn.tasks.stage import Stage, StageModule, sequence_stages
 from tubecnn.tasks.tpn import TpnModule
 
 
-def plan_stages(names: Sequence[StageName], settings: ScheduleSettings, network: TCNN, run: RunSettings) -> list[Stage]:
+def plan_stages(
+    names: Sequence[StageName], settings: ScheduleSettings, network: TCNN, run: RunSettings, mining: bool = False
+) -> list[Stage]:
     """The stages to run. The last recognition stage leaves the encoder alone, so both heads fit it."""
     frozen = network.encoder.frozen
-    if frozen:
-        # The second round exists to reconcile the heads with an encoder that has moved.
+    if mining and "tpn_init" in names:
+        # Mined negatives are learnt in the second round.
+        names = get_args(StageName) if "recognition_init" in names else ["tpn_init", "tpn_update"]
+    elif frozen:
+        # Otherwise that round only reconciles the heads with an encoder that has moved.
         names = [name for name in names if name.endswith("_init")]
     plans: dict[str, Optimisation] = {"tpn_init": settings.tpn, "recognition_init": settings.recognition}
     for name, first, rate in (
@@ -53,9 +60,8 @@ def _propose(
     detector = Detector(network.to(trainer.strategy.root_device).eval())
     videos = data.annotations.split("train") + data.annotations.split("val")
     with trainer.precision_plugin.forward_context():
-        return {
-            video.id: detector.propose(
-                data.source.stream(video), video.size, plan.proposals if video.split == "train" else 0
-            )
-            for video in tqdm(videos, "Linking proposals", unit="video", leave=False)
-        }
+        found = [
+            detector.propose(data.source.stream(video), video.size, plan.proposals if video.split == "train" else 0)
+            for video in tqdm(own_share(videos), "Linking proposals", unit="video", leave=False)
+        ]
+    return {video.id: tubes for video, tubes in zip(videos, gather(found), strict=True)}

@@ -15,6 +15,7 @@ from tubecnn.data.datamodule import VideoDataModule
 from tubecnn.data.samples import Samples
 from tubecnn.models.jdd import JDD
 from tubecnn.models.tcnn import TCNN
+from tubecnn.ranks import rank
 from tubecnn.settings import Optimisation, RunSettings
 from tubecnn.tasks.task import TaskModule
 
@@ -70,12 +71,15 @@ class StageModule(TaskModule):
         """The named terms of a batch's loss."""
 
     def run_step(self) -> int:
-        return self.stage.run_steps if self.trainer.testing else self.stage.first_step + self.global_step
+        return self.stage.first_step + self.global_step
 
-    def configure_optimizers(self) -> OptimizerLRScheduler:
+    def setup(self, stage: str) -> None:
+        # DDP looks for the weights to synchronise before the optimiser is made.
         self.network.requires_grad_(False)
         self.network.heads[self.stage.head].requires_grad_(True)
         self.network.encoder.requires_grad_(self.stage.tune_encoder)
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
         parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         plan = self.stage.optimisation
         optimizer: torch.optim.Optimizer
@@ -91,7 +95,7 @@ class StageModule(TaskModule):
 
     def on_train_epoch_start(self) -> None:
         # Sampling and dropout then do not depend on whether the run was resumed.
-        torch.manual_seed(self.stage.seed + self.global_step)
+        torch.manual_seed(self.stage.seed + self.global_step + (rank() << 32))
 
     def training_step(self, batch: Any) -> Tensor:
         terms = self.losses(batch)

@@ -8,19 +8,20 @@ import pytorch_lightning as pl
 import torch
 from torch import Tensor
 
-from tubecnn.data.datamodule import VideoDataModule
+from tubecnn.data.datamodule import Records, VideoDataModule
 from tubecnn.metrics.scoreboard import Scoreboard
+from tubecnn.ranks import gather
 from tubecnn.structures import VideoRecord
 
 
 class TaskModule(pl.LightningModule):
-    """Validates and tests one video at a time.
+    """Validates and tests one video at a time. Every rank gets all the answers, and so the same scores.
 
     Attributes:
         title: What progress bars call its training.
         monitor: The validation metric that selects its weights.
-        scores: The metrics of the latest validation or test pass.
-        predictions: The videos of the latest test pass.
+        scores: The metrics of the latest validation.
+        predictions: The answers of the latest test pass, from all ranks.
     """
 
     title: str
@@ -49,30 +50,28 @@ class TaskModule(pl.LightningModule):
         self.log_dict({**values, "step": float(self.run_step())})
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        if isinstance(batch, VideoRecord):
+        if isinstance(batch, Records):
             return batch
         return super().transfer_batch_to_device(batch, device, dataloader_idx)
 
     def on_validation_epoch_start(self) -> None:
-        self._board = self.scoreboard()
-
-    def validation_step(self, video: VideoRecord) -> None:
-        self._board.update(self.answer(video), video)
-
-    def on_validation_epoch_end(self) -> None:
-        self._report("val")
-
-    def on_test_epoch_start(self) -> None:
-        self._board = self.scoreboard()
         self.predictions = []
 
-    def test_step(self, video: VideoRecord) -> None:
-        self.predictions.append(self.answer(video))
-        self._board.update(self.predictions[-1], video)
+    def validation_step(self, batch: Records) -> None:
+        self.predictions += map(self.answer, batch.videos)
+
+    def on_validation_epoch_end(self) -> None:
+        board = self.scoreboard()
+        for pair in zip(gather(self.predictions), self.data.annotations.split("val"), strict=True):
+            board.update(*pair)
+        self.scores = {f"val/{name}": value for name, value in board.compute().items() if "/" not in name}
+        self.log_row(self.scores)
+
+    def on_test_epoch_start(self) -> None:
+        self.predictions = []
+
+    def test_step(self, batch: Records) -> None:
+        self.predictions += map(self.answer, batch.videos)
 
     def on_test_epoch_end(self) -> None:
-        self._report("test")
-
-    def _report(self, split: str) -> None:
-        self.scores = {f"{split}/{name}": value for name, value in self._board.compute().items()}
-        self.log_row(self.scores)
+        self.predictions = gather(self.predictions)

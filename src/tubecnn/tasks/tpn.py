@@ -1,17 +1,16 @@
 """Training the Tube Proposal Network."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from tubecnn.data.samples import ClipSample, ClipSamples
+from tubecnn.data.clip_samples import ClipSample, ClipSamples
+from tubecnn.inference.answers import with_tubes
 from tubecnn.inference.detector import Detector
 from tubecnn.metrics.scoreboard import Scoreboard
 from tubecnn.models.tcnn import TCNN
 from tubecnn.ops.boxes import clip_boxes, decode_boxes, encode_boxes, mean_boxes
-from tubecnn.ops.sampling import match_anchors, sample_indices, sample_mask
+from tubecnn.ops.sampling import Quota, match_anchors, sample_indices, sample_mask, sample_with_quota
 from tubecnn.settings import TpnTraining
 from tubecnn.structures import VideoRecord
 from tubecnn.tasks.stage import StageModule, masked_mean
@@ -20,9 +19,14 @@ SMOOTH_BELOW = 1 / 9  # Faster R-CNN's smooth L1
 
 
 class TpnModule(StageModule):
-    """Actionness and box regression on anchors, then boxes and presence for each frame."""
+    """Actionness and box regression on anchors, then boxes and presence for each frame.
+
+    Attributes:
+        quota: Set by mining; otherwise all positive anchors are taken, and negatives in proportion.
+    """
 
     network: TCNN
+    quota: Quota | None = None
     monitor = "val/proposal_video_ap_50_95"
 
     @property
@@ -43,8 +47,12 @@ class TpnModule(StageModule):
         # An action that barely enters the clip may be found or missed.
         fills_clip = 2 * batch.present.sum(dim=2) >= batch.real.sum(dim=1, keepdim=True)
         certain = positive & fills_clip.gather(1, matched)
-        positives = certain.sum().clamp(min=len(logits))
-        sampled = certain | sample_mask(negative, positives * settings.negatives)
+        if self.quota is None:
+            positives = certain.sum().clamp(min=len(logits))
+            sampled = certain | sample_mask(negative, positives * settings.negatives)
+        else:
+            sampled = sample_with_quota(certain, negative, anchors, batch.hard, self.quota)
+            positives = (sampled & certain).sum().clamp(min=len(logits))
         actionness = F.binary_cross_entropy_with_logits(logits, certain.float(), sampled.float(), reduction="sum")
         anchor_targets = encode_boxes(truth.take_along_dim(matched[..., None], 1), anchors)
 
@@ -67,8 +75,7 @@ class TpnModule(StageModule):
         }
 
     def answer(self, video: VideoRecord) -> VideoRecord:
-        tubes = Detector(self.network).propose(self.data.source.stream(video), video.size)
-        return replace(video, tubes=tuple(tubes), label=None, joints=None)
+        return with_tubes(video, Detector(self.network).in_dataset(video, self.data.source, classify=False))
 
     def scoreboard(self) -> Scoreboard:
         return Scoreboard.of_tubes()

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from tubecnn.data.datasets.figures import HEAD_RADIUS, LIMB_RADIUS
 from tubecnn.data.datasets.jhmdb import JOINTS
-from tubecnn.structures import Array, Size
+from tubecnn.structures import Array, Measures, Size
 
 ZOOM = 2  # drawn larger and then reduced, for smooth edges
 CLUTTER = 24
@@ -54,6 +54,9 @@ class DrawnScene:
     def fingerprint(self) -> str:
         scene = hashlib.sha256(self.joints.tobytes() + self.heights.tobytes()).hexdigest()
         return f"{scene} {self.size} {self.seed} {_drawing_code()}"
+
+    def measure(self) -> Measures:
+        return Measures(self.size[1], self.size[0], self.joints.shape[1], 0)
 
 
 @cache

@@ -1,0 +1,28 @@
+defaults:
+  - common
+  # A dataset may choose these four, which matter only in training.
+  - model: null
+  - encoder: null
+  - callbacks: null
+  - train_dataset: null
+  - dataset: synthetic
+  - _self_
+
+dataset:
+  classes: null
+model:
+  part: all
+previews: 24
+cache_gb: 30
+
+hydra:
+  job:
+    name: check
+  help:
+    template: |
+      Count, validate and preview a dataset, and write its annotations as tubes.json.
+
+      usage: tubecnn check dataset=NAME [dataset.root=DIR] [dataset.split=N] [dataset.classes=[A,B]] [output=DIR]
+
+        dataset=NAME   custom, ucf_sports, jhmdb, sub_jhmdb, ucf101_24, ucf101, thumos14, penn_action, act, synthetic
+        previews=24    how many videos to draw

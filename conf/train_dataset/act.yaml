@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/act@_here_

@@ -1,0 +1,5 @@
+defaults:
+  - /dataset/custom@_here_
+  - _self_
+
+test_share: 0.0

@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/jhmdb@_here_

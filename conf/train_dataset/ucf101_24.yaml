@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/ucf101_24@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/ucf_sports@_here_

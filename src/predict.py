@@ -1,0 +1,12 @@
+"""``python -m src.predict``: ``tubecnn predict``, run from this checkout."""
+
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE))
+
+if __name__ == "__main__":
+    from tubecnn.cli.main import run
+
+    run("predict", sys.argv[1:], configs=str(HERE.parent / "conf"))

@@ -1,0 +1,89 @@
+"""``tubecnn evaluate``: scores a file of predictions, or a checkpoint, on a dataset's test videos."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from omegaconf import DictConfig
+
+from tubecnn.cli.config import Config, parse, resolved
+from tubecnn.cli.datasets import class_names, read_dataset
+from tubecnn.cli.output import log_scores, output_folder
+from tubecnn.data.cache import shared_cache
+from tubecnn.data.checks import NO_FOOTAGE, check_dataset
+from tubecnn.data.datasets.act import read_act
+from tubecnn.data.datasets.custom import read_annotation_file
+from tubecnn.data.problems import require_sound
+from tubecnn.data.selection import select_classes
+from tubecnn.data.tubes_json import read_tubes, write_tubes
+from tubecnn.errors import UserError
+from tubecnn.files import write_json
+from tubecnn.settings import Evaluating
+from tubecnn.structures import Annotations
+
+log = logging.getLogger(__name__)
+
+# In predictions, these are wrong detections rather than a wrong file.
+DETECTORS_FAULTS = ("empty box", "box outside the picture", "tube past the end", "span past the end")
+
+
+def job(composed: DictConfig) -> None:
+    config = resolved(composed)
+    settings, folder = parse(Evaluating, config), output_folder("metrics.json", "report.html")
+    if (settings.predictions is None) == (settings.checkpoint is None):
+        raise UserError("Say what to score: either predictions=FILE or checkpoint=FILE.")
+    if (settings.truth is None) != ("_target_" in config["dataset"]):
+        raise UserError("Say what is true: either truth=FILE or dataset=NAME.")
+    if settings.predictions:
+        predictions, truth = _read_predictions(settings.predictions.expanduser()), _read_truth(config, settings)
+    else:
+        path = output_folder("predictions.json") / "predictions.json"
+        truth = _read_truth(config, settings)
+        from tubecnn.inference.testing import answer_for_dataset
+
+        write_tubes(answer_for_dataset(settings, truth), path)
+        predictions = read_tubes(path)
+    from tubecnn.metrics.evaluation import evaluate
+    from tubecnn.reporting.report import write_report
+
+    evaluation = evaluate(predictions, truth, settings)
+    facts = {name: getattr(settings, name) for name in ("predictions", "checkpoint", "truth")}
+    facts |= {"dataset": config["dataset"].get("root"), "split": config["dataset"].get("split")}
+    write_report(folder / "report.html", "Evaluation", facts, evaluation, {})
+    write_json(folder / "metrics.json", evaluation.scores)
+    log_scores(evaluation.scores, folder)
+
+
+def _read_predictions(path: Path) -> Annotations:
+    predictions = read_annotation_file(path, "split")
+    found = [each for each in check_dataset(predictions, None).problems if each.error]
+    problems = tuple(replace(each, error=each.kind not in DETECTORS_FAULTS) for each in found)
+    if faults := [each for each in problems if not each.error]:
+        log.warning(
+            "%s is scored as it is, despite %s in %s: %s", path, faults[0].kind, faults[0].video, faults[0].detail
+        )
+    require_sound(replace(predictions, problems=tuple(each for each in problems if each.error)), str(path))
+    return predictions
+
+
+def _read_truth(config: Config, settings: Evaluating) -> Annotations:
+    """The test videos, or all the videos of a file that marks none."""
+    if settings.truth is None:
+        truth = read_dataset(config)
+    else:
+        path = settings.truth.expanduser()
+        truth = read_act(path) if path.suffix == ".pkl" else read_annotation_file(path, config["dataset"]["gaps"])
+        truth = select_classes(truth, class_names(config["dataset"]["classes"]))
+    marked = any(video.split for video in truth.videos)
+    truth = truth.with_videos(truth.split("test") or [video for video in truth.videos if video.split is None])
+    if not truth.videos:
+        raise UserError(f'The truth has no {"test " * marked}videos. Mark those to be scored with the split "test".')
+    if settings.checkpoint:
+        return require_sound(check_dataset(truth, shared_cache(settings.cache_gb)))
+    if settings.truth is not None:  # as other evaluators do, take a file's boxes as they are
+        errors = tuple(each for each in check_dataset(truth, None).problems if each.error)
+        return require_sound(replace(truth, problems=errors), str(settings.truth))
+    checked = check_dataset(truth, shared_cache(settings.cache_gb))
+    return require_sound(
+        replace(checked, problems=tuple(each for each in checked.problems if each.kind not in NO_FOOTAGE))
+    )

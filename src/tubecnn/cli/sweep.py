@@ -1,0 +1,83 @@
+"""A sweep's job folders, and its closing summary."""
+
+import hashlib
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar
+
+from hydra.core.utils import JobReturn, JobStatus
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig, OmegaConf
+
+NAME_LENGTH = 60
+FINISHED = "finished"
+
+
+def job_name(overrides: Sequence[str]) -> str:
+    """The same for the same settings, so that a sweep that has grown or been reordered finds its finished jobs."""
+    pairs = [item.partition("=")[::2] for item in overrides if not item.startswith("output=")]
+    digest = hashlib.sha256(repr(sorted(pairs)).encode()).hexdigest()[:8]
+    words = [re.sub(r"[^\w.-]", "", f"{key.rpartition('.')[2]}-{value}", flags=re.ASCII) for key, value in pairs]
+    while len("_".join(words)) > NAME_LENGTH:
+        words.remove(max(words, key=len))
+    return "_".join([*words, digest])
+
+
+def register_job_names() -> None:
+    OmegaConf.register_new_resolver("job_name", job_name, replace=True)
+
+
+class SweepSummary(Callback):
+    """Jobs may run on other machines, so each leaves its outcome in the sweep's folder."""
+
+    _started: ClassVar[list[Path]] = []
+
+    @classmethod
+    @contextmanager
+    def reporting(cls) -> Iterator[None]:
+        """If the block runs a sweep, list its jobs afterwards, and exit with an error if any failed."""
+        cls._started.clear()
+        try:
+            yield
+        except Exception:
+            cls._report()
+            raise
+        cls._report()
+
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        shutil.rmtree(_outcomes(config), ignore_errors=True)
+        self._started.append(_outcomes(config))
+
+    def on_job_start(self, config: DictConfig, **_: Any) -> None:
+        _record(config, "failed: it was killed, perhaps for lack of memory or time")
+
+    def on_job_end(self, config: DictConfig, job_return: JobReturn, **_: Any) -> None:
+        failed = job_return.status == JobStatus.FAILED
+        _record(config, f"failed: {job_return._return_value}" if failed else FINISHED)
+
+    @classmethod
+    def _report(cls) -> None:
+        for folder in cls._started:
+            jobs = sorted(path.read_text("utf-8").split("\n", 1) for path in folder.glob("*"))
+            shutil.rmtree(folder, ignore_errors=True)
+            failed = [f"  {name} {outcome}" for name, outcome in jobs if outcome != FINISHED]
+            if len(failed) < len(jobs):
+                count = f"{len(jobs) - len(failed)} of {len(jobs)}"
+                print(f"{count} jobs finished. Next: tubecnn compare runs={folder.parent}")
+            if failed:
+                again = f"The same command with output={folder.parent} runs only what is not finished."
+                sys.exit("\n".join([f"Error: {len(failed)} of {len(jobs)} jobs failed.", *failed, again]))
+
+
+def _outcomes(config: DictConfig) -> Path:
+    return Path(str(config.hydra.sweep.dir)) / ".outcomes"
+
+
+def _record(config: DictConfig, outcome: str) -> None:
+    name, folder = str(config.hydra.sweep.subdir), _outcomes(config)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / hashlib.sha256(name.encode()).hexdigest()).write_text(f"{name}\n{outcome}", "utf-8")
