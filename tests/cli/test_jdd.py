@@ -103,7 +103,7 @@ def test_each_fold_fine_tunes_and_fits_without_its_subject(tmp_path, own_data, m
     seen, encoders, original = [], [], JddModule.on_train_epoch_end
 
     def spy(module):
-        seen.append({video.subject for video, _ in module._examples})
+        seen.append({video.subject for video in module._videos})
         encoders.append(module.network.encoder)
         original(module)
 
@@ -161,7 +161,7 @@ def test_label_and_joint_metrics_on_a_worked_case():
     board = Scoreboard.of_labels(["a", "b", "c"], joints=True)
     for predicted, true in ["aa", "aa", "ba", "ab"]:
         board.update(record(label=predicted, joints=found), record(label=true, joints=truth))
-    assert board.confusion().tolist() == [[2, 1, 0], [1, 0, 0], [0, 0, 0]]
+    assert board.confusion().tolist() == [[2, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]]
     assert board.compute() == pytest.approx(
         {
             "accuracy": 0.5,

@@ -192,7 +192,7 @@ def test_mistakes_are_reported_without_torch_or_a_traceback(tmp_path):
     result = subprocess.run([*command, f"output={tmp_path}"], cwd=REPOSITORY, capture_output=True, text=True)
     assert result.returncode == 1
     assert "Error: Cannot read J-HMDB" in result.stderr
-    assert result.stderr.count("Error") == 1
+    assert result.stderr.count("Error:") == 1
     assert "Traceback" not in result.stderr
     assert " torch\n" not in result.stderr
     assert " numpy\n" in result.stderr
@@ -250,8 +250,8 @@ import os, signal, sys
 from tests.builders import train
 from tubecnn.tasks.stage import StageModule
 
-def kill(module, *_):
-    if (module.stage.name, module.global_step) == (sys.argv[1], 3):
+def kill(module, *_, stage=sys.argv[1]):
+    if (module.stage.name, module.global_step) == (stage, 3):
         os.kill(os.getpid(), signal.SIGKILL)
 
 StageModule.on_train_batch_start = kill

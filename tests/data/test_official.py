@@ -135,7 +135,7 @@ def ucf101(tmp_path_factory):
         (["dataset=ucf101_24", *SMALL], "test/video_map_20"),
         (["dataset=ucf101", *SMALL], "test/accuracy"),
         (
-            ["experiment=ucf101_c3d_baseline", "model.features=[flat:top]", "encoder=c3d_narrow", *SMALL[-2:]],
+            ["dataset=ucf101", "model=c3d", "model.features=[flat:top]", "encoder=c3d_narrow", *SMALL[-2:]],
             "test/accuracy",
         ),
     ],

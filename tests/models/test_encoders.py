@@ -105,3 +105,12 @@ def test_unknown_layers_and_models_are_named(tiny_hub_model, tmp_path):
         build_hub_encoder(str(tiny_hub_model), "stage9", None)
     with pytest.raises(UserError, match="Cannot load the encoder"):
         build_hub_encoder(str(tmp_path), "stage2", None)
+
+
+def test_c3d_gradients_are_right_under_mixed_precision_on_a_cpu():
+    encoder, clips, gradients = C3D(0.125), torch.randn(2, 3, 8, 64, 96), []
+    for mixed in (False, True):
+        with torch.autocast("cpu", enabled=mixed):
+            loss = encoder(clips)["conv5b"].square().mean()
+        gradients.append(torch.autograd.grad(loss, list(encoder.parameters())))
+    torch.testing.assert_close(*gradients)

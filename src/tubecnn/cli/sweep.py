@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from hydra.core.utils import JobReturn, JobStatus
 from hydra.experimental.callback import Callback
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 NAME_LENGTH = 60
@@ -78,6 +79,8 @@ def _outcomes(config: DictConfig) -> Path:
 
 
 def _record(config: DictConfig, outcome: str) -> None:
+    if config.hydra.mode != RunMode.MULTIRUN:
+        return
     name, folder = str(config.hydra.sweep.subdir), _outcomes(config)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / hashlib.sha256(name.encode()).hexdigest()).write_text(f"{name}\n{outcome}", "utf-8")

@@ -60,7 +60,8 @@ class Classifier:
             if joints is None and network.joint_names:
                 found = estimate_joints(network, source, record)
             else:
-                found = _checked(np.zeros((record.frames, 0, 2)) if joints is None else joints, network, record)
+                given = joints if joints is not None and network.joint_names else np.zeros((record.frames, 0, 2))
+                found = _checked(given, network, record)
             return fused_scores(Describer(network, source), replace(record, joints=found))
 
 

@@ -76,8 +76,10 @@ class C3D(Encoder):
         for index, (name, (_, pool)) in enumerate(LAYERS.items()):
             if pool:
                 x = F.max_pool3d(x, pool, ceil_mode=True)  # Table 1 goes from 75 rows to 38
-            # ReLU commutes with max-pooling, and has less to do after it.
-            x = self.get_submodule(name)(F.relu(x) if index else x)
+            # On a CPU, torch 2.14's bfloat16 conv3d returns garbage weight gradients for cubes of depth 2.
+            with torch.autocast("cpu", enabled=False):
+                # ReLU commutes with max-pooling, and has less to do after it.
+                x = self.get_submodule(name)(F.relu(x) if index else x)
             if name in wanted:
                 cubes[name] = F.relu(x)
             if len(cubes) == len(wanted):

@@ -22,7 +22,7 @@ def generate_activities(
 ) -> Annotations:
     """Each subject, with a look and a room of their own, performs each activity ``takes`` times.
 
-    A video's tubes are its actions. The last subject is the test split.
+    The last subject is the test split.
     """
     videos = []
     for subject, (index, activity), take in product(range(subjects), enumerate(ACTIVITIES), range(takes)):
@@ -42,7 +42,7 @@ def generate_activities(
                 SIZE[0],
                 edges[-1],
                 split,
-                tuple(Tube(action, start, boxes[start:stop]) for (start, stop), action in spans),
+                (Tube(activity, 0, boxes),),
                 activity,
                 group=name,
                 subject=name,
