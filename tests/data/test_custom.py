@@ -155,3 +155,18 @@ def test_one_video_in_two_splits_is_an_error_even_under_another_name(tmp_path, s
     table(tmp_path, f"{HEADER},split\na.mp4,0,0,run,1,1,9,9,Training\n{second},1,0,run,1,1,9,9,TEST")
     with pytest.raises(UserError, match="video in two splits"):
         checked(read_custom(tmp_path))
+
+
+def test_labels_that_were_typed_differently_are_one_class(tmp_path):
+    labels = ["café", "café", "CAFÉ.", "cafe\u0301", "\uff43afé"]
+    rows = "".join(f"a.mp4,{frame},0,{label},1,2,3,4\n" for frame, label in enumerate(labels))
+    (tmp_path / "tubes.csv").write_text(f"video,frame,track,label,x1,y1,x2,y2\n{rows}", "utf-8")
+    found = read_tubes_csv(tmp_path / "tubes.csv")
+    assert (found.classes, [len(tube) for tube in found.videos[0].tubes]) == (("café",), [5])
+
+
+def test_points_that_may_mark_thousands_beside_decimal_commas_are_refused(tmp_path):
+    rows = "video;frame;track;label;x1;y1;x2;y2\na.mp4;0;0;run;10,5;2;30;40\na.mp4;1;0;run;1.100;2;1.262;40\n"
+    (tmp_path / "tubes.csv").write_text(rows)
+    with pytest.raises(UserError, match="line 3: a point may mark thousands"):
+        read_tubes_csv(tmp_path / "tubes.csv")

@@ -126,6 +126,9 @@ def open_session(config: Config, folder: RunFolder, seed: int) -> Iterator[Sessi
 def _logger(name: str, values: Config, folder: RunFolder) -> Logger:
     values = {**values, "save_dir": str(folder.path)} if "save_dir" in values else values  # a run may have been moved
     if values["_target_"].endswith("WandbLogger"):
+        import wandb
+
+        wandb.setup()  # applies WANDB_SILENT before it can object to an argument that Lightning passes
         record = folder.read_record()
         defaults = {"id": record["id"], "name": folder.path.name, "group": record["sweep"]}
         values = {**values, **{key: values.get(key) or default for key, default in defaults.items()}}

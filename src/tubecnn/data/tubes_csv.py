@@ -2,16 +2,17 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
 import numpy as np
 
-from tubecnn.data.limits import MAX_BOXES, MAX_FRAMES, MAX_VIDEOS, refuse_over
+from tubecnn.data.limits import MAX_BOXES, MAX_CLASSES, MAX_FRAMES, MAX_VIDEOS, refuse_over
 from tubecnn.data.media import relative_path, video_ids
 from tubecnn.data.splits import split_named
 from tubecnn.data.table import as_text, read_table, write_table
@@ -21,6 +22,7 @@ from tubecnn.errors import UserError
 from tubecnn.structures import Annotations, Array, Problem, Split, Tube, VideoRecord, common_label
 
 COLUMNS = ("video", "frame", "track", "label", "x1", "y1", "x2", "y2")
+THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
 Gaps = Literal["interpolate", "split"]
 
 
@@ -34,13 +36,14 @@ class _Rows:
 
 
 def read_tubes_csv(path: Path, gaps: Gaps | None = None) -> Annotations:
-    """Labels that differ only in letter case are one class. A row with no frame and box lists a video.
+    """Labels that differ only in how they were typed are one class. A row with no frame and box lists a video.
 
     Args:
         gaps: What skipped frames in a track mean. By default they end a tube, unless the rows look like keyframes.
     """
     videos: dict[PurePosixPath, _Rows] = defaultdict(_Rows)
     spellings: Counter[str] = Counter()
+    commas, points = 0, 0  # the first line with a decimal comma, and with a point that might mark thousands
     place = cache(lambda name: PurePosixPath(as_text(name).replace("\\", "/")))
     for line, (name, frame, track, label, *box, split, score) in read_table(path, COLUMNS, ("split", "score")):
         where = f"{path}, line {line}"
@@ -53,22 +56,27 @@ def read_tubes_csv(path: Path, gaps: Gaps | None = None) -> Annotations:
         if label:
             spellings[label] += 1
         if not frame and not any(box):
-            rows.labels.update([label.casefold()] if label else [])
+            rows.labels.update([_key(label)] if label else [])
         elif not label:
             raise UserError(f"{where}: label is empty. Name the class on every row that has a box.")
         else:
             corners = [_number(cell, column, where) for cell, column in zip(box, COLUMNS[4:], strict=True)]
+            commas = commas or line * any("," in cell for cell in box)
+            points = points or line * any(map(THOUSANDS.fullmatch, box))
             rank = _number(score, "score", where) if score else math.nan
-            rows.tracks[re.sub(r"[.,]0+$", "", track), label.casefold()].append(
-                (_frame(frame, where), line, *corners, rank)
-            )
+            rows.tracks[re.sub(r"[.,]0+$", "", track), _key(label)].append((_frame(frame, where), line, *corners, rank))
+    if commas and points:
+        raise UserError(
+            f"{path}, line {points}: a point may mark thousands or decimals, as line {commas} has a decimal comma. "
+            "Save the numbers without thousands separators."
+        )
     if not videos:
         raise UserError(f"{path} has a header and no rows.")
 
     if gaps == "interpolate":
         tracks = (track for rows in videos.values() for track in rows.tracks.values())
         refuse_over(MAX_BOXES, sum(max(track)[0] - min(track)[0] for track in tracks), "boxes", path)
-    classes = {label.casefold(): label for label, _ in reversed(spellings.most_common())}
+    classes = {_key(label): label for label, _ in reversed(spellings.most_common())}
     make, records, problems = TubeMaker(path), [], []
     for name, (file, rows) in zip(video_ids(list(videos)), videos.items(), strict=True):
         tubes: list[Tube] = []
@@ -132,8 +140,13 @@ def _tubes(label: str, rows: Array, gaps: Gaps | None, make: TubeMaker) -> Itera
             yield replace(tube, score=float(scores.mean() if np.ptp(scores) else scores[0, 0]), frame_scores=each)
 
 
+@lru_cache(MAX_CLASSES)
+def _key(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+
+
 def _number(cell: str, column: str, where: str) -> float:
-    if "," in cell and column != "score" and re.fullmatch(r"[1-9]\d?,\d{3}", cell):
+    if "," in cell and column != "score" and THOUSANDS.fullmatch(cell):
         raise UserError(f"{where}: {column} is {cell!r}, whose comma may mark thousands or decimals. Use 1234.5.")
     try:
         value = float(cell.replace(",", "."))
