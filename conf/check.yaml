@@ -1,5 +1,6 @@
 defaults:
   - common
+  - any_dataset
   # A dataset may choose these four, which matter only in training.
   - model: null
   - encoder: null
@@ -8,8 +9,6 @@ defaults:
   - dataset: synthetic
   - _self_
 
-dataset:
-  classes: null
 model:
   part: all
 previews: 24

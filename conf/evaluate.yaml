@@ -1,5 +1,6 @@
 defaults:
   - common
+  - any_dataset
   # A dataset may choose these four, which matter only in training.
   - model: null
   - encoder: null
@@ -12,7 +13,6 @@ predictions: null
 checkpoint: null
 truth: null
 dataset:
-  classes: null
   gaps: null
 model:
   part: all
@@ -31,7 +31,7 @@ hydra:
 
       usage: tubecnn evaluate (predictions=FILE | checkpoint=FILE) (truth=FILE | dataset=NAME) [output=DIR]
 
-        dataset.root=DIR  dataset.split=N  dataset.classes=[A,B]
+        dataset.classes=[A,B]  and with dataset=, dataset.root=DIR and dataset.split=N
         protocol=voc           or act
         thresholds=[0.1,0.6]   further IoUs for video-mAP and temporal mAP
         device=auto            or cpu, cuda, cuda:1

@@ -1,6 +1,7 @@
 # Later entries override earlier ones. A model brings setup/MODEL/DATASET.yaml with it, if there is one.
 defaults:
   - common
+  - any_dataset
   - _self_
   - model: tcnn
   - encoder: c3d
@@ -19,14 +20,11 @@ init: null  # a model.ckpt to fine-tune; its encoder replaces the encoder group
 max_steps: null  # cuts every stage short
 protocol: voc  # of average precision; or act
 thresholds: []  # further IoUs at which to report video-mAP and temporal mAP
-objective: null  # the validation metric that a search maximises
+objective: null  # the validation metric that a search maximises, or auto for the model's main one
 
 upload:  # to Weights & Biases, if it is online
   footage: false  # the report, which shows frames of the test videos
   checkpoint: false
-
-dataset:
-  classes: null  # a subset, as [run,wave]
 
 data:
   validation: 0.1  # the share of training videos held out to select weights

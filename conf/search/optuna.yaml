@@ -3,7 +3,7 @@
 defaults:
   - override /hydra/sweeper: optuna
 
-objective: val/video_map_50
+objective: auto
 
 hydra:
   mode: MULTIRUN

@@ -159,7 +159,7 @@ class RunSettings(Scoring):
     @field_validator("objective")
     @classmethod
     def _spares_the_test_videos(cls, name: str | None) -> str | None:
-        if name is not None and not name.startswith("val/"):
+        if name not in (None, "auto") and not str(name).startswith("val/"):
             raise ValueError("a search must optimise a validation metric, such as val/video_map_50")
         return name
 

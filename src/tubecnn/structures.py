@@ -181,6 +181,7 @@ class Annotations:
         joint_names: One for each joint; "left" and "right" in them pair the joints that mirror.
         layout: Where to get an official dataset and how it unpacks; ``None`` for any other data.
         problems: What reading and checking have found so far.
+        unofficial: The videos of an official dataset whose boxes are a user's own.
     """
 
     classes: tuple[str, ...]
@@ -188,6 +189,10 @@ class Annotations:
     joint_names: tuple[str, ...] = ()
     layout: str | None = None
     problems: tuple[Problem, ...] = ()
+    unofficial: frozenset[str] = frozenset()
+
+    def is_official(self, video: VideoRecord) -> bool:
+        return self.layout is not None and video.id not in self.unofficial
 
     def split(self, name: Split) -> list[VideoRecord]:
         return [video for video in self.videos if video.split == name]

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import weakref
 from types import SimpleNamespace
 
 import pynvml
@@ -76,3 +77,17 @@ def test_the_entry_point_holds_the_lease_while_the_job_runs(monkeypatch):
     run_on_devices(config(), work)
     run_on_devices(config(), work)
     assert seen == [[1], [0], [1]]
+
+
+def test_a_failed_job_lets_go_of_its_tensors_though_its_error_is_kept(tmp_path):
+    watched = []
+
+    def job():
+        tensor = torch.zeros(1)
+        watched.append(weakref.ref(tensor))
+        raise MemoryError
+
+    with pytest.raises(MemoryError) as kept, GpuScheduler(folder=tmp_path, gpus=lambda: [Gpu(0, "a", 1.0)]).lease(1):
+        job()
+    assert kept.traceback
+    assert watched[0]() is None

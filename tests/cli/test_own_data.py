@@ -89,8 +89,12 @@ def test_a_table_scored_against_itself_needs_no_footage_and_gives_one(root, tmp_
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda file: [video.update(id=f"x{video['id']}") for video in file["videos"]], "No predicted video is a test"),
+        (
+            lambda file: [video.update(id=f"x{video['id']}", path="x") for video in file["videos"]],
+            "No predicted video is a test",
+        ),
         (lambda file: file["videos"].append(file["videos"][0]), "listed twice"),
+        (lambda file: file["videos"][0]["tubes"][0].pop("score"), "no score for 1 of"),
         (lambda file: file["classes"].pop(), "unknown class"),
         (lambda file: file["videos"][0]["tubes"][0].update(score="high"), r"tubes\[0\]\.score"),
         (lambda file: [t.update(boxes=[[0, 0, 0.5, 1]]) for t in file["videos"][0]["tubes"]], "normalised"),
@@ -117,3 +121,15 @@ def test_class_folders_train_recognition(root, fast, tmp_path):
         shutil.copy(path, tmp_path / "data" / "ab"[index % 2])
     train(*fast, f"dataset.root={tmp_path / 'data'}", f"output={tmp_path / 'run'}")
     assert [video["label"] in "ab" for video in read(tmp_path / "run", "predictions.json")["videos"]] == [True, True]
+
+
+@pytest.mark.parametrize("name", ["tubes.csv", "tubes.json"])
+def test_what_predict_writes_can_be_evaluated(root, run, tmp_path, name):
+    options = [f"checkpoint={run / 'model.ckpt'}", "min_score=0", "render=false"]
+    command("predict", *options, f"input={root / 'clips'}", f"output={tmp_path}")
+    command(
+        "evaluate", f"predictions={tmp_path / name}", "dataset=custom", f"dataset.root={root}", f"output={tmp_path}"
+    )
+    assert read(tmp_path, "metrics.json")["test/mabo"] == pytest.approx(
+        read(run, "metrics.json")["test/mabo"], abs=0.01
+    )

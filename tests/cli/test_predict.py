@@ -1,6 +1,7 @@
 import csv
 import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -128,3 +129,16 @@ def test_models_that_label_whole_videos_use_the_same_command(predict, tmp_path, 
 def test_a_mistake_gets_one_clear_message(tmp_path, arguments, message):
     with pytest.raises(SystemExit, match=message):
         command("predict", *arguments, f"output={tmp_path}")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_odd_files_cost_no_others_their_results_and_none_is_skipped_silently(predict, tmp_path, capsys):
+    times = [0, 0.04, 0.08, 8 * 3600, 8 * 3600 + 0.04]
+    path = write_video(tmp_path / "in/night.mkv", numbered_frames(5), times=times)
+    shutil.copy(path, tmp_path / "in" / os.fsdecode(b"caf\xe9.mkv"))
+    (tmp_path / "in/camera.xyz").touch()
+    with pytest.raises(SystemExit, match=r"(?s)1 of 2 videos failed.*not UTF-8"):
+        predict(tmp_path / "in")
+    assert [video["id"] for video in read(tmp_path / "out", "tubes.json")["videos"]] == ["night"]
+    assert len(list(read_video(tmp_path / "out/night.tubes.mp4"))) == 5
+    assert "camera.xyz" in capsys.readouterr().out

@@ -10,6 +10,7 @@ import yaml
 from tests.builders import REPOSITORY, TINY, command, read, train
 from tubecnn.cli.sweep import job_name
 
+JOBLIB = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
 QUICK = [*TINY, "model=tpn", "data.max_videos=1"]
 
 
@@ -20,6 +21,7 @@ def jobs(folder, name="metrics.json"):
 def test_a_jobs_name_follows_its_settings_and_is_safe_to_type():
     assert job_name(["seed=1", "dataset.split=2", "output=a"]).startswith("seed-1_split-2_")
     assert job_name(["a=1", "b=2"])[-8:] == job_name(["b=2", "a=1", "output=c"])[-8:] != job_name(["a=2", "b=1"])[-8:]
+    assert job_name(["seed=1", "callbacks.gpu.jobs_per_gpu=2", "logger=csv", "objective=auto"]) == job_name(["seed=1"])
     name = job_name(["seed=0", f"dataset.root='../é {'x' * 300}'"])
     assert name.startswith("seed-0_")
     assert len(name) < 20
@@ -41,15 +43,28 @@ def test_a_failed_job_is_logged_at_once_and_a_rerun_does_only_what_is_left(tmp_p
     assert (first / "model.ckpt").stat().st_mtime_ns == stamp
 
 
-@pytest.mark.parametrize(
-    "launcher", [["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"], ["hydra/launcher=submitit_local"]]
-)
+@pytest.mark.parametrize("launcher", [[*JOBLIB, "data.workers=1"], ["hydra/launcher=submitit_local"]])
 def test_parallel_launchers_finish_the_sound_jobs_and_report_the_rest(tmp_path, launcher):
     arguments = [sys.executable, "-m", "src.train", "-m", *launcher, *QUICK, "seed=0,-1,1", f"output={tmp_path}"]
     result = subprocess.run(arguments, cwd=REPOSITORY, capture_output=True, text=True)
     assert (result.returncode, "1 of 3 jobs failed" in result.stderr) == (1, True), result.stderr
     assert "Traceback" not in result.stderr
     assert [yaml.safe_load((job / "config.yaml").read_text())["seed"] for job in jobs(tmp_path)] in ([0, 1], [1, 0])
+
+
+def test_a_search_of_two_rank_jobs_under_joblib_finds_the_models_own_objective(tmp_path):
+    search = [
+        "search=optuna",
+        "hydra.sweeper.n_trials=1",
+        "tpn.proposals=choice(3,4)",
+        "trainer=cpu",
+        "trainer.devices=2",
+    ]
+    arguments = [sys.executable, "-m", "src.train", *JOBLIB, *search, *QUICK, f"output={tmp_path}"]
+    subprocess.run(arguments, cwd=REPOSITORY, check=True, timeout=600)
+    (job,) = jobs(tmp_path)
+    best = yaml.safe_load((tmp_path / "optimization_results.yaml").read_text())["best_value"]
+    assert best == read(job, "metrics.json")["val/proposal_video_ap_50_95"]
 
 
 def test_optuna_maximises_a_validation_metric_and_survives_a_failed_trial(tmp_path):

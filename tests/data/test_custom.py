@@ -6,8 +6,10 @@ from tests.builders import checked, numbered_frames, write_custom, write_picture
 from tubecnn.data.cache import shared_cache
 from tubecnn.data.checks import check_dataset
 from tubecnn.data.datasets.custom import read_custom
+from tubecnn.data.selection import train_on_another
 from tubecnn.data.tubes_csv import read_tubes_csv
 from tubecnn.errors import UserError
+from tubecnn.structures import Annotations
 
 HEADER = "video,frame,track,label,x1,y1,x2,y2"
 ROWS = ["a.mp4,3,1,run,1.5,2,30,40", "a.mp4,4,1,run,2.5,2,31,40", "b/c.mp4,0,1,wave,5,5,9,9", "b/c.mp4,0,2,run,1,1,9,9"]
@@ -170,3 +172,58 @@ def test_points_that_may_mark_thousands_beside_decimal_commas_are_refused(tmp_pa
     (tmp_path / "tubes.csv").write_text(rows)
     with pytest.raises(UserError, match="line 3: a point may mark thousands"):
         read_tubes_csv(tmp_path / "tubes.csv")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (['a.mp4,0,0,run,1,1,9,9,,"blurry', "a.mp4,1,0,run,1,1,9,9,,"], "line 2: a double quote is not closed"),
+        (["a.mp4,0,0,run,1,1,9,9,0.5,", "a.mp4,1,0,run,1,1,9,9,,"], "line 3: score is empty"),
+    ],
+)
+def test_rows_and_scores_are_never_lost_silently(tmp_path, rows, message):
+    with pytest.raises(UserError, match=message):
+        table(tmp_path, "\n".join([f"{HEADER},confidence,notes", *rows]))
+
+
+def test_annotations_that_are_not_found_do_not_become_class_folders(tmp_path):
+    write_video(tmp_path / "clips/a.mp4", numbered_frames(3))
+    write_pictures(tmp_path / "outputs/today/previews", numbered_frames(2))
+    (tmp_path / "outputs/today/check.log").touch()
+    with pytest.raises(UserError, match="clips would be its only class"):
+        read_custom(tmp_path)
+    (tmp_path / "labels").mkdir()
+    (tmp_path / "labels/tubes.csv").touch()
+    with pytest.raises(UserError, match=r"dataset\.root=.*labels/tubes\.csv"):
+        read_custom(tmp_path)
+
+
+def test_test_videos_come_from_training_if_need_be_and_copies_stay_together(tmp_path):
+    for index in range(12):
+        write_video(tmp_path / f"train/{'ab'[index // 6]}/{index}.mp4", numbered_frames(2 + index // 2))
+    write_video(tmp_path / "val/a/x.mp4", numbered_frames(20))
+    for seed in range(4):
+        assert len(checked(read_custom(tmp_path, seed=seed)).split("test")) == 4
+    assert len(read_custom(tmp_path, test_share=1).split("test")) == 12
+
+
+def test_a_cvat_job_may_cover_part_of_its_video_and_what_is_not_read_is_reported(tmp_path):
+    for name in "ab":
+        write_video(tmp_path / f"{name}.mp4", numbered_frames(24 + (name == "b")))
+    shape = '<box frame="0" xtl="1" ytl="1" xbr="9" ybr="9"><attribute name="action">run</attribute></box>'
+    job = "<meta><job><size>12</size></job><source>a.mp4</source></meta>"
+    (tmp_path / "1.xml").write_text(f'<annotations>{job}<track id="0" label="person">{shape}</track></annotations>')
+    found = checked(read_custom(tmp_path))
+    assert [(video.frames, len(video.tubes[0])) for video in found.videos] == [(24, 12)]
+    assert [problem.kind for problem in found.problems] == ["partly annotated", "attributes ignored", "left out"]
+    (tmp_path / "2.xml").write_text(f"<annotations>{job}</annotations>")
+    with pytest.raises(UserError, match=r"both annotate a\.mp4"):
+        read_custom(tmp_path)
+
+
+def test_a_users_boxes_are_checked_strictly_beside_an_official_dataset(tmp_path):
+    write_video(tmp_path / "a.mp4", numbered_frames(3))
+    table(tmp_path, f"{HEADER}\na.mp4,0,0,run,300,300,400,400")
+    official = Annotations(("run",), (), layout="somewhere")
+    with pytest.raises(UserError, match="box outside the picture"):
+        checked(train_on_another(read_custom(tmp_path, test_share=0), official))

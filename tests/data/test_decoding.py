@@ -10,6 +10,7 @@ from PIL import Image
 from tests.builders import frame_number, numbered_frames, write_pictures, write_video
 from tubecnn import read_video
 from tubecnn.data.decoding import decode
+from tubecnn.data.video import VideoFile, timed_frames
 from tubecnn.errors import UserError
 
 ENCODINGS = [
@@ -100,3 +101,14 @@ def test_pictures_go_by_number_and_come_upright(tmp_path):
     exif[274] = 3  # upside down
     Image.fromarray(numbered_frames(13)[12, ::-1, ::-1]).save(tmp_path / "frame13.jpg", exif=exif)
     assert numbers(tmp_path) == list(range(13))
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.mpg"])
+def test_damage_that_ffmpeg_conceals_is_an_error_in_playback(tmp_path, name):
+    frames = np.random.default_rng(0).integers(256, size=(60, 48, 64, 3), dtype=np.uint8)
+    data = bytearray(write_video(tmp_path / name, frames, "mpeg2video").read_bytes())
+    tenth = len(data) // 10
+    data[5 * tenth : 6 * tenth] = bytes(tenth)
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(UserError, match="damaged"):
+        list(timed_frames(VideoFile(tmp_path / name)))

@@ -43,3 +43,10 @@ def test_another_aspect_keeps_its_shapes_and_boxes_come_back_in_its_pixels(tmp_p
     found = np.array([[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]], dtype=np.float32)
     (tube,) = playback.restore([Tube("a", 0, found, 1.0), Tube("in the bars", 0, np.float32([[0, 0, 5, 5]]), 1.0)])
     np.testing.assert_allclose(tube.boxes[0], (100, 10, 170, 80), atol=4)
+
+
+@pytest.mark.parametrize("start", [0.002, 1.0])
+def test_a_burst_or_a_pause_at_the_start_does_not_set_the_rate(tmp_path, start):
+    times = np.cumsum([0] + [start] * 9 + [0.04] * 30)
+    _, shown = play(write_video(tmp_path / "a.mkv", numbered_frames(40), times=times))
+    assert [frame_number(frame) for frame in shown] == list(range(40))

@@ -1,7 +1,9 @@
 """Sharing a machine's GPUs between jobs."""
 
+import gc
 import logging
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -85,7 +87,15 @@ class GpuScheduler(pl.Callback):
             log.info("Leased GPU %s", ", ".join(map(str, ordinals)))
             try:
                 yield ordinals
+            except BaseException as error:
+                # A sweep keeps the error, whose frames hold the job's tensors.
+                cause: BaseException | None = error
+                while cause:
+                    traceback.clear_frames(cause.__traceback__)
+                    cause = cause.__context__
+                raise
             finally:
+                gc.collect()
                 torch.cuda.empty_cache()  # a sweep's worker lives on
 
     def _take(self, count: int, held: ExitStack) -> list[int]:

@@ -10,7 +10,7 @@ from omegaconf import DictConfig
 
 from tubecnn.cli.config import names_in, resolved
 from tubecnn.cli.output import output_folder
-from tubecnn.cli.run_folder import RunFolder, essential
+from tubecnn.cli.run_folder import MAIN_VALIDATION, RunFolder, essential
 from tubecnn.data.table import write_table
 from tubecnn.errors import UserError
 from tubecnn.files import write_text
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 REPEATS = ("seed", "dataset.split", "train_dataset.split")
 # The first that any run has, of each line.
 USUAL = (
-    ("val/video_map_50", "val/cv_accuracy", "val/accuracy", "val/proposal_video_ap_50_95"),
+    MAIN_VALIDATION,
     ("test/frame_map_50", "test/proposal_frame_ap_50", "test/temporal_map_50"),
     ("test/video_map_20",),
     ("test/video_map_50", "test/proposal_video_ap_50"),

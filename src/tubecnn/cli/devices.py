@@ -27,6 +27,8 @@ PATIENCE = timedelta(hours=12)  # ranks wait while the first one downloads weigh
 
 def run_on_devices(config: Config, work: Callable[[Config], None]) -> None:
     """Call ``work`` in each rank, with a config whose ``trainer`` names the devices."""
+    if multiprocessing.get_start_method(allow_none=True) == "loky":  # joblib's, which cannot start loaders or ranks
+        multiprocessing.set_start_method(None, force=True)
     with _devices(config) as chosen:
         trainer = {**config["trainer"], **chosen}
         config, devices = {**config, "trainer": trainer}, trainer["devices"]

@@ -11,7 +11,6 @@ from tubecnn.cli.datasets import class_names, read_dataset
 from tubecnn.cli.output import log_scores, output_folder
 from tubecnn.data.cache import shared_cache
 from tubecnn.data.checks import NO_FOOTAGE, check_dataset
-from tubecnn.data.datasets.act import read_act
 from tubecnn.data.datasets.custom import read_annotation_file
 from tubecnn.data.problems import require_sound
 from tubecnn.data.selection import select_classes
@@ -56,6 +55,12 @@ def job(composed: DictConfig) -> None:
 
 def _read_predictions(path: Path) -> Annotations:
     predictions = read_annotation_file(path, "split")
+    scores = [tube.score for video in predictions.videos for tube in video.tubes]
+    scores += [span.score for video in predictions.videos for span in video.spans if span.label]
+    if blank := scores.count(None):
+        if blank < len(scores):
+            raise UserError(f"{path} has no score for {blank} of its {len(scores)} detections. Give each a score.")
+        log.warning("%s has no scores, so all its detections rank alike.", path)
     found = [each for each in check_dataset(predictions, None).problems if each.error]
     problems = tuple(replace(each, error=each.kind not in DETECTORS_FAULTS) for each in found)
     if faults := [each for each in problems if not each.error]:
@@ -72,12 +77,13 @@ def _read_truth(config: Config, settings: Evaluating) -> Annotations:
         truth = read_dataset(config)
     else:
         path = settings.truth.expanduser()
-        truth = read_act(path) if path.suffix == ".pkl" else read_annotation_file(path, config["dataset"]["gaps"])
+        truth = read_annotation_file(path, config["dataset"]["gaps"])
         truth = select_classes(truth, class_names(config["dataset"]["classes"]))
-    marked = any(video.split for video in truth.videos)
+    marked, count = any(video.split for video in truth.videos), len(truth.videos)
     truth = truth.with_videos(truth.split("test") or [video for video in truth.videos if video.split is None])
     if not truth.videos:
         raise UserError(f'The truth has no {"test " * marked}videos. Mark those to be scored with the split "test".')
+    log.info("Scoring %d test videos, of the truth's %d.", len(truth.videos), count)
     if settings.checkpoint:
         return require_sound(check_dataset(truth, shared_cache(settings.cache_gb)))
     if settings.truth is not None:  # as other evaluators do, take a file's boxes as they are

@@ -1,6 +1,8 @@
 """``tubecnn predict``: finds actions in a video, a folder of frames or a folder of videos."""
 
 import logging
+import re
+from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
@@ -9,7 +11,7 @@ from tqdm import tqdm
 
 from tubecnn.cli.config import parse, resolved
 from tubecnn.cli.output import output_folder
-from tubecnn.data.media import find_videos, video_ids
+from tubecnn.data.media import OVERLAY, entries, find_videos, relative_path, video_ids
 from tubecnn.data.tubes_csv import write_tubes_csv
 from tubecnn.data.tubes_json import write_tubes
 from tubecnn.errors import UserError
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-OVERLAY = ".tubes.mp4"
+SURROGATE = re.compile("[\ud800-\udfff]")
 SHOWN_TUBES, SHOWN_ROWS = 5, 60
 
 
@@ -36,10 +38,12 @@ def job(composed: DictConfig) -> None:
     findings, failures = [], []
     for name in tqdm(paths, "Videos", unit="video", leave=False, disable=len(paths) == 1 or None):
         try:
+            if SURROGATE.search(f"{name}{relative_path(paths[name], folder)}"):
+                raise UserError("its name is not UTF-8 text, so the results could not hold it. Rename it.")
             findings.append(find(name))
             if settings.render:
                 write_overlay(findings[-1].video, find.classes, folder / f"{name}{OVERLAY}")
-        except (UserError, OSError) as error:
+        except Exception as error:  # no video may cost the others their results
             failures.append(printable(str(error) if str(paths[name]) in str(error) else f"{paths[name]}: {error}"))
     if findings:
         found = Annotations(find.classes, tuple(each.video for each in findings))
@@ -59,11 +63,17 @@ def _inputs(path: Path) -> dict[str, Path]:
     files = list(find_videos(path)) if path.is_dir() else [path]
     if files == [path]:
         return {video_ids([PurePath(path.resolve().name if path.name in ("", "..") else path.name)])[0]: path}
-    if overlays := [file for file in files if file.name.lower().endswith(OVERLAY)]:
-        log.info("Passing over %d earlier overlays, whose names end in %s.", len(overlays), OVERLAY)
     if not (files := [file for file in files if not file.name.lower().endswith(OVERLAY)]):
         raise UserError(f"{path} holds no videos and no pictures.")
+    if others := list(_passed_over(path, set(files))):
+        log.warning("Passing over %d files that are not taken for videos, such as %s.", len(others), others[0])
     return dict(zip(video_ids([file.relative_to(path) for file in files]), files, strict=True))
+
+
+def _passed_over(folder: Path, taken: set[Path]) -> Iterator[Path]:
+    for path in entries(folder):
+        if path not in taken and path.name != "predict.log":
+            yield from _passed_over(path, taken) if path.is_dir() and not path.is_symlink() else [path] * path.is_file()
 
 
 def _table(findings: list["Finding"], min_score: float) -> str:

@@ -17,7 +17,10 @@ from tubecnn.errors import UserError
 from tubecnn.files import write_json, write_text
 
 # Settings that change how a run goes, but not what it computes.
-INCIDENTAL = ("output", "resume", "objective", "logger.", "upload.", "callbacks.gpu", "data.workers", "data.cache_gb")
+INCIDENTAL = ("output", "resume", "objective", "logger", "upload.", "callbacks.gpu", "data.workers", "data.cache_gb")
+
+# A model's main validation metric is the first of these that it has.
+MAIN_VALIDATION = ("val/video_map_50", "val/cv_accuracy", "val/accuracy", "val/proposal_video_ap_50_95")
 
 
 class RunFolder:

@@ -14,13 +14,16 @@ from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
+from tubecnn.cli.run_folder import INCIDENTAL
+
 NAME_LENGTH = 60
 FINISHED = "finished"
+KILLED = "failed: it was killed, perhaps for lack of memory or time"
 
 
 def job_name(overrides: Sequence[str]) -> str:
     """The same for the same settings, so that a sweep that has grown or been reordered finds its finished jobs."""
-    pairs = [item.partition("=")[::2] for item in overrides if not item.startswith("output=")]
+    pairs = [item.partition("=")[::2] for item in overrides if not item.lstrip("+~").startswith(INCIDENTAL)]
     digest = hashlib.sha256(repr(sorted(pairs)).encode()).hexdigest()[:8]
     words = [re.sub(r"[^\w.-]", "", f"{key.rpartition('.')[2]}-{value}", flags=re.ASCII) for key, value in pairs]
     while len("_".join(words)) > NAME_LENGTH:
@@ -54,7 +57,7 @@ class SweepSummary(Callback):
         self._started.append(_outcomes(config))
 
     def on_job_start(self, config: DictConfig, **_: Any) -> None:
-        _record(config, "failed: it was killed, perhaps for lack of memory or time")
+        _record(config, KILLED)
 
     def on_job_end(self, config: DictConfig, job_return: JobReturn, **_: Any) -> None:
         failed = job_return.status == JobStatus.FAILED
@@ -71,6 +74,8 @@ class SweepSummary(Callback):
                 print(f"{count} jobs finished. Next: tubecnn compare runs={folder.parent}")
             if failed:
                 again = f"The same command with output={folder.parent} runs only what is not finished."
+                if any(outcome == KILLED for _, outcome in jobs):
+                    again = f"That may have stopped the launcher, with jobs still to start. {again}"
                 sys.exit("\n".join([f"Error: {len(failed)} of {len(jobs)} jobs failed.", *failed, again]))
 
 

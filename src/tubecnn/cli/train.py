@@ -13,7 +13,7 @@ from tubecnn.cli.config import Config, parse, resolved
 from tubecnn.cli.datasets import read_for_training
 from tubecnn.cli.nodes import node_rank
 from tubecnn.cli.output import log_scores
-from tubecnn.cli.run_folder import RunFolder
+from tubecnn.cli.run_folder import MAIN_VALIDATION, RunFolder
 from tubecnn.data.preparation import for_jdd, for_tcnn
 from tubecnn.errors import UserError
 from tubecnn.settings import DetectorSettings, JddTraining, RunSettings, TcnnTraining
@@ -68,7 +68,8 @@ def train(config: Config, run: RunSettings, folder: RunFolder) -> None:
         from tubecnn.cli.tcnn import train_tcnn
 
         procedure = partial(train_tcnn, detector=detector, names=stages, schedule=training.schedule)
-    if run.objective and run.objective != "val/cv_accuracy" and not annotations.split("val"):
+    cross_validated = config["model"]["name"] == "jdd" and run.objective in ("auto", "val/cv_accuracy")
+    if run.objective and not cross_validated and not annotations.split("val"):
         raise UserError(
             f"objective={run.objective} needs validation videos, and there are none. Raise data.validation."
         )
@@ -79,6 +80,8 @@ def train(config: Config, run: RunSettings, folder: RunFolder) -> None:
 
 
 def _objective(metrics: dict[str, float], name: str | None) -> float | None:
+    if name == "auto":
+        name = next((each for each in MAIN_VALIDATION if each in metrics), name)
     if name is not None and name not in metrics:
         known = ", ".join(key for key in metrics if key.startswith("val/"))
         raise UserError(f"objective={name} is not among this model's validation metrics: {known}.")

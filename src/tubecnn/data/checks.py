@@ -33,14 +33,15 @@ def check_dataset(annotations: Annotations, cache: ArrayCache | None) -> Annotat
     refuse_over(MAX_CLASSES, len(annotations.classes), "classes", "The dataset")
     refuse_over(MAX_BOXES, sum(len(t) for v in annotations.videos for t in v.tubes), "boxes", "The dataset")
     problems, videos = list(annotations.problems), []
-    official = annotations.layout is not None
     # If nothing starts at frame 0, a tube that is one frame too long was more likely counted from 1.
-    from_zero = official or any(tube.start == 0 for video in annotations.videos for tube in video.tubes)
+    own = [video for video in annotations.videos if not annotations.is_official(video)]
+    from_zero = any(tube.start == 0 for video in own for tube in video.tubes)
     contents: dict[str, list[VideoRecord]] = defaultdict(list)
     with ThreadPoolExecutor(4) as pool:  # decoding runs outside the GIL
         measured = pool.map(partial(_measure, cache), annotations.videos)
         bar = tqdm(measured, "Checking videos", len(annotations.videos), unit="video", leave=False, delay=1)
         for video, found in zip(annotations.videos, bar, strict=True):
+            official = annotations.is_official(video)
 
             def note(kind: str, detail: str, error: bool, name: str = video.id) -> None:
                 problems.append(Problem(name, kind, detail, error))
@@ -53,7 +54,7 @@ def check_dataset(annotations: Annotations, cache: ArrayCache | None) -> Annotat
                     contents[video.footage.fingerprint()].append(video)
             if strangers := video.classes - set(annotations.classes):
                 note("unknown class", f"{min(strangers)!r} is not among the classes", True)
-            videos.append(_checked(video, official, from_zero, note))
+            videos.append(_checked(video, official, official or from_zero, note))
     problems += _repeats(annotations, list(contents.values()))
     return replace(annotations, videos=tuple(videos), problems=tuple(problems))
 

@@ -24,7 +24,9 @@ def read_cvat(root: Path, files: Sequence[Path]) -> Annotations:
     for path in find_videos(root):
         for name in {path.name.casefold(), path.stem.casefold()}:
             media.setdefault(name, []).append(path)
-    make, classes, videos, problems = TubeMaker(root), set(), [], []
+    make, classes, problems = TubeMaker(root), set(), []
+    videos: list[tuple[Path, VideoRecord]] = []
+    sources: dict[Path, Path] = {}
     for file in files:
         document = _parse(file)
         classes |= {(name.text or "").strip() for name in document.findall("meta/*/labels/label/name")}
@@ -32,16 +34,26 @@ def read_cvat(root: Path, files: Sequence[Path]) -> Annotations:
             for task, tracks, offset in _tasks(document, file):
                 video, partial = _record(document, task, tracks, offset, make)
                 path = _locate(document, task, file, media)
+                if path in sources:
+                    raise UserError(
+                        f"{sources[path]} and {file} both annotate {path.name}. Export its task as a whole."
+                    )
+                sources[path] = file
+                problems += [(len(videos), "partly annotated", partial)] if partial else []
+                if marks := [mark for track in tracks for mark in track.iter("attribute")]:
+                    detail = f"a track's class is its label, so {marks[0].get('name')!r} is not read"
+                    problems.append((len(videos), "attributes ignored", detail))
                 videos.append((path, video))
-                problems += [(len(videos) - 1, partial)] if partial else []
         except (KeyError, ValueError, OverflowError) as error:
             raise UserError(f"{file} has a missing or bad value: {error}. {EXPORT}") from error
     names = video_ids([PurePosixPath(path.relative_to(root).as_posix()) for path, _ in videos])
     records = tuple(
         replace(v, id=name, footage=footage_at(path)) for name, (path, v) in zip(names, videos, strict=True)
     )
-    notes = tuple(Problem(names[index], "partly annotated", detail, error=False) for index, detail in problems)
-    return Annotations(tuple(sorted(classes.union(*(v.classes for v in records)))), records, problems=notes)
+    notes = [Problem(names[index], kind, detail, error=False) for index, kind, detail in problems]
+    for path in sorted({path for paths in media.values() for path in paths} - set(sources)):
+        notes.append(Problem(path.relative_to(root).as_posix(), "left out", "no XML file annotates it", error=False))
+    return Annotations(tuple(sorted(classes.union(*(v.classes for v in records)))), records, problems=tuple(notes))
 
 
 def _parse(file: Path) -> Element:
@@ -87,11 +99,12 @@ def _record(
     tubes = tuple(tube for track in tracks for tube in _tubes(track, offset, last, make))
     size = task if task.find("original_size") is not None else document.find("meta")
     width, height = (0 if size is None else _whole(size, f"original_size/{side}") for side in ("width", "height"))
-    frames = count if (first, step) == (0, 1) else 0
+    part = first > 0 or task.tag == "job"  # a job does not say how long its video is
+    frames = 0 if part or step > 1 else count
     video = VideoRecord(
         "", width, height, frames, split_named(task.findtext("subset") or ""), tubes, common_label(tubes)
     )
-    return video, f"CVAT showed frames {first} to {last}; the others count as having no action" if first else None
+    return video, f"CVAT showed frames {first} to {last}; any others count as having no action" if part else None
 
 
 def _tubes(track: Element, offset: int, last: int, make: TubeMaker) -> Iterator[Tube]:

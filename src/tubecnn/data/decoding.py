@@ -3,6 +3,7 @@
 import heapq
 from collections import deque
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -66,8 +67,39 @@ def unreadable(path: Path, cause: str) -> UserError:
     return UserError(f"Cannot read the video {path}: {cause}. Replace it with an intact copy.")
 
 
-def decode(path: Path) -> Generator[Frame, None, None]:
-    """Times count from the first frame, and always rise."""
+def decode(path: Path, strict: bool = False) -> Generator[Frame, None, None]:
+    """Times count from the first frame, and always rise.
+
+    Args:
+        strict: Whether damage that FFmpeg conceals is an error. The public datasets have some.
+    """
+    with _opened(path) as (container, stream):
+        view = None
+        for raw, time, duration in _timed(_raw_frames(container, stream, path, strict), _stated_duration(stream)):
+            view = view or _view(raw, stream)
+            yield Frame(time, duration, raw, view)
+        if view is None:
+            raise unreadable(path, "it has no frames")
+
+
+def usual_rate(path: Path) -> float:
+    """From the median time between frames, without decoding. Headers get it wrong, and pauses skew the mean."""
+    with _opened(path) as (container, stream):
+        stamps = (packet.dts if packet.pts is None else packet.pts for packet in container.demux(stream))
+        gaps = np.diff(np.unique(np.fromiter((stamp for stamp in stamps if stamp is not None), np.int64)))
+        return 1 / (
+            float(np.median(gaps.astype(float))) * float(stream.time_base or 1)
+            if len(gaps)
+            else _stated_duration(stream)
+        )
+
+
+def _stated_duration(stream: "av.VideoStream") -> float:
+    return 1 / float(stream.guessed_rate or stream.average_rate or DEFAULT_FPS)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple["InputContainer", "av.VideoStream"]]:
     import av
 
     if not path.is_file():
@@ -82,18 +114,14 @@ def decode(path: Path) -> Generator[Frame, None, None]:
             if stream.codec_context is None:
                 raise unreadable(path, "its codec is unknown")
             refuse_over(MAX_SIDE, max(stream.width, stream.height), "pixels on a side", path)
-            view = None
-            usual = 1 / float(stream.guessed_rate or stream.average_rate or DEFAULT_FPS)
-            for raw, time, duration in _timed(_raw_frames(container, stream, path), usual):
-                view = view or _view(raw, stream)
-                yield Frame(time, duration, raw, view)
-            if view is None:
-                raise unreadable(path, "it has no frames")
+            yield container, stream
     except av.FFmpegError as error:
         raise unreadable(path, f"it is damaged, cut short or not a video ({error.strerror})") from error
 
 
-def _raw_frames(container: "InputContainer", stream: "av.VideoStream", path: Path) -> Iterator["av.VideoFrame"]:
+def _raw_frames(
+    container: "InputContainer", stream: "av.VideoStream", path: Path, strict: bool
+) -> Iterator["av.VideoFrame"]:
     """FFmpeg ends a truncated file without an error, so the packets are held against the stated duration."""
     import av
 
@@ -109,7 +137,10 @@ def _raw_frames(container: "InputContainer", stream: "av.VideoStream", path: Pat
         if packet.size:
             broken = packet.is_corrupt
         if packet.stream is stream:
-            yield from stream.decode(packet)
+            frames = stream.decode(packet)
+            if strict and (packet.is_corrupt or any(frame.is_corrupt for frame in frames)):
+                raise unreadable(path, f"it is damaged or cut short near {end:.1f} s")
+            yield from frames
     stated = (container.duration or 0) / av.time_base
     if container.format.name == "avi" and stream.time_base:
         stated = float(stream.frames * stream.time_base)  # FFmpeg scales the duration to what is left of the file

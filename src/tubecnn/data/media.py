@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 
+OVERLAY = ".tubes.mp4"
+LOGS = ("check.log", "train.log", "compare.log")
 PICTURES = {".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 VIDEOS = {
     ".264", ".3g2", ".3gp", ".asf", ".avi", ".dv", ".f4v", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts",
-    ".m2v", ".m4v", ".mjpeg", ".mkv", ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt",
-    ".ts", ".vob", ".webm", ".wmv", ".y4m",
+    ".m2t", ".m2v", ".m4v", ".mjpeg", ".mkv", ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv",
+    ".qt", ".ts", ".vob", ".webm", ".wmv", ".y4m",
 }  # fmt: skip
 
 
@@ -25,19 +27,24 @@ def list_pictures(folder: Path) -> tuple[str, ...]:
     return tuple(path.name for path in entries(folder) if path.suffix.lower() in PICTURES)
 
 
-def find_videos(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """The video files under a folder, and its folders of frames: those with pictures and no video below them."""
+def find_videos(folder: Path, _above: frozenset[Path] = frozenset(), _ours: bool = False) -> Iterator[Path]:
+    """The video files under a folder, and its folders of frames: those with pictures and no video below them.
+
+    The previews and plots in a command's output folder are not frames.
+    """
     if folder.resolve() in _above:  # a link back up
         return
     found = False
     for path in entries(folder):
         if path.is_dir():
-            videos = list(find_videos(path, _above | {folder.resolve()}))
+            videos = list(
+                find_videos(path, _above | {folder.resolve()}, _ours or any((path / name).exists() for name in LOGS))
+            )
         else:
             videos = [path] if path.suffix.lower() in VIDEOS else []
         found |= bool(videos)
         yield from videos
-    if not found and list_pictures(folder):
+    if not found and not _ours and list_pictures(folder):
         yield folder
 
 

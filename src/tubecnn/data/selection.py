@@ -56,7 +56,8 @@ def train_on_another(training: Annotations, testing: Annotations) -> Annotations
         raise UserError(f"{min(taken)} is both a training video of train_dataset and a test video of dataset.")
     layout = "\n".join(filter(None, [training.layout, testing.layout])) or None
     videos, problems = training.videos + testing.videos, training.problems + testing.problems
-    return replace(testing, videos=videos, problems=problems, layout=layout)
+    own = frozenset(v.id for side in (training, testing) for v in side.videos if not side.is_official(v))
+    return replace(testing, videos=videos, problems=problems, layout=layout, unofficial=own)
 
 
 def _match(name: str, names: Sequence[str]) -> str | None:

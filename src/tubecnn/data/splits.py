@@ -1,5 +1,6 @@
 """Dividing videos into splits, and thinning a dataset."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,6 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from tubecnn.structures import SPLITS, Annotations, Split, VideoRecord
+
+log = logging.getLogger(__name__)
 
 SPELLINGS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -20,13 +23,14 @@ def split_named(name: str) -> Split | None:
 
 
 def assign_splits(annotations: Annotations, test_share: float, seed: int) -> Annotations:
-    """Videos without a split train, except ``test_share`` of each class if there is no test video yet."""
-    free = [video for video in annotations.videos if video.split is None]
+    """Videos without a split train. If none is for testing, ``test_share`` of each class's training videos are."""
+    free = [video for video in annotations.videos if video.split is None] or annotations.split("train")
     tested: set[VideoRecord] = set()
     if test_share and not annotations.split("test"):
         # In a tiny dataset, the share would round to no video at all.
-        tested = _take(free, test_share, seed) or _take(free, 0.34, seed)
-    videos = (replace(v, split=v.split or ("test" if v in tested else "train")) for v in annotations.videos)
+        tested = set(free) if test_share == 1 else _take(free, test_share, seed) or _take(free, 0.34, seed)
+        log.info("No video is marked for testing, so dataset.test_share chose %d of %d.", len(tested), len(free))
+    videos = (replace(v, split="test" if v in tested else v.split or "train") for v in annotations.videos)
     return replace(annotations, videos=tuple(videos))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from tubecnn.data.limits import MAX_BOXES, MAX_VIDEOS, refuse_over
 from tubecnn.data.text_file import read_text
 from tubecnn.errors import UserError
 from tubecnn.files import write_atomically
@@ -22,6 +23,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str]) -> 
     The header is the first row with all the ``required`` names, under any separator, in any case and order.
     """
     text = read_text(path, f"a table with the columns {','.join(required)}")
+    refuse_over(MAX_BOXES + MAX_VIDEOS, text.count("\n"), "lines", path)
     separator, skipped, header = _find_header(path, text, required)
     names = [*required, *optional]
     if twice := [name for name in names if header.count(name) > 1]:
@@ -29,6 +31,8 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str]) -> 
     columns = [header.index(name) if name in header else None for name in names]
     width = max(index for index, name in enumerate(header) if name) + 1
     for line, row in islice(_rows(path, text, separator), skipped, None):
+        if any("\n" in cell and cell.count(separator) >= len(required) - 1 for cell in row):
+            raise UserError(f"{path}, line {line}: a double quote is not closed, and its cell swallows the next rows.")
         if len(row) > width and "".join(row[width:]).strip():
             raise UserError(
                 f"{path}, line {line}: it has more cells than the header. Put a cell that holds {separator!r} in "
@@ -72,13 +76,13 @@ def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, i
 
 def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    line = 1  # on which the row starts
     try:
         for row in reader:
-            yield reader.line_num, row
+            yield line, row
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise UserError(
-            f"{path}, line {reader.line_num}: {error}. Look for a double quote that is not closed."
-        ) from None
+        raise UserError(f"{path}, line {line}: {error}. Look for a double quote that is not closed.") from None
 
 
 def _simplified(name: str) -> str:

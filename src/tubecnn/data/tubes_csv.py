@@ -22,6 +22,7 @@ from tubecnn.errors import UserError
 from tubecnn.structures import Annotations, Array, Problem, Split, Tube, VideoRecord, common_label
 
 COLUMNS = ("video", "frame", "track", "label", "x1", "y1", "x2", "y2")
+OPTIONAL = ("split", "score", "confidence", "conf")
 THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
 Gaps = Literal["interpolate", "split"]
 
@@ -45,8 +46,8 @@ def read_tubes_csv(path: Path, gaps: Gaps | None = None) -> Annotations:
     spellings: Counter[str] = Counter()
     commas, points = 0, 0  # the first line with a decimal comma, and with a point that might mark thousands
     place = cache(lambda name: PurePosixPath(as_text(name).replace("\\", "/")))
-    for line, (name, frame, track, label, *box, split, score) in read_table(path, COLUMNS, ("split", "score")):
-        where = f"{path}, line {line}"
+    for line, (name, frame, track, label, *box, split, score, confidence, conf) in read_table(path, COLUMNS, OPTIONAL):
+        where, score = f"{path}, line {line}", score or confidence or conf
         if not name:
             raise UserError(f"{where}: video is empty. Name the video on every row.")
         rows, label = videos[place(name)], as_text(label)
@@ -130,6 +131,10 @@ def _tubes(label: str, rows: Array, gaps: Gaps | None, make: TubeMaker) -> Itera
         raise UserError(
             f"{make.source}, line {lone[0][0, 1]:.0f}: this track skips the frames around {lone[0][0, 0]:.0f}. If "
             "its rows are keyframes, add dataset.gaps=interpolate; if the action stops there, dataset.gaps=split."
+        )
+    if 0 < (blank := np.isnan(rows[:, 6])).sum() < len(rows):
+        raise UserError(
+            f"{make.source}, line {lines[blank.argmax()]}: score is empty, and the track's other rows have one."
         )
     for run in runs:
         tube, scores = make(label, run[:, 0], run[:, 2:6]), run[:, 6:]

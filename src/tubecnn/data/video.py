@@ -17,7 +17,7 @@ from typing import Literal
 import numpy as np
 from PIL import Image, ImageOps
 
-from tubecnn.data.decoding import DEFAULT_FPS, Frame, decode, unreadable
+from tubecnn.data.decoding import DEFAULT_FPS, Frame, decode, unreadable, usual_rate
 from tubecnn.data.media import list_pictures
 from tubecnn.errors import UserError
 from tubecnn.structures import Array, Footage, Measures, Size
@@ -54,9 +54,16 @@ class Still:
 def timed_frames(footage: Footage, fps: float | None = None) -> Iterator[Frame | Still]:
     """A file's frames at their own times, or other footage's at the rate ``fps``."""
     if isinstance(footage, VideoFile):
-        return decode(footage.path)
+        return decode(footage.path, strict=True)
     duration = 1 / (fps or DEFAULT_FPS)
     return (Still(index * duration, duration, picture) for index, picture in enumerate(footage.frames()))
+
+
+def aspect_and_rate(footage: Footage | None, size: Size, fps: float | None) -> tuple[float, float | None]:
+    """Its width over its height on screen, and its usual rate. Only a file knows more than ``size`` and ``fps``."""
+    if not isinstance(footage, VideoFile):
+        return size[1] / size[0], fps
+    return next(decode(footage.path)).pixel_aspect * size[1] / size[0], usual_rate(footage.path)
 
 
 def benchmark_decoder() -> Decoder:

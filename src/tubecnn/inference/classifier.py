@@ -41,17 +41,20 @@ class Classifier:
         network = self.network
         return isinstance(network, JDD) and bool(network.joint_names) and "joints" not in network.heads
 
-    def __call__(self, video: str | Path, joints: ArrayLike | None = None) -> dict[str, float]:
+    def __call__(
+        self, video: str | Path, joints: ArrayLike | None = None, fps: float | None = None
+    ) -> dict[str, float]:
         """Each class's score, best first. JDD's scores rank the classes; they are not probabilities.
 
         Args:
             video: A file, or a folder of frames.
             joints: (frames, J, 2), ``x, y`` in the video's pixels, NaN if hidden. By default they are estimated.
+            fps: The rate of a folder of frames.
         """
         footage, network = footage_at(Path(video).expanduser()), self.network
         if isinstance(network, TCNN):
             detector = Detector(network)
-            return detector.label_whole(detector.playback(footage).clips())
+            return detector.label_whole(detector.playback(footage, fps).clips())
         if joints is None and self.needs_joints:
             raise UserError("This model cannot estimate joints. Pass joints=, or train with model.joints=estimated.")
         record = VideoRecord(footage.path.stem, *footage.measure()[:3], footage=footage)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from tubecnn.data.frames import ClipBatch
 from tubecnn.data.sources import ClipSource
-from tubecnn.data.video import footage_at
+from tubecnn.data.video import aspect_and_rate, footage_at
 from tubecnn.errors import UserError
 from tubecnn.inference.playback import UNCHANGED, Playback, adaptation
 from tubecnn.inference.tube_builder import TubeFeatures, join_pieces
@@ -63,8 +63,8 @@ class Detector:
     def in_dataset(self, video: VideoRecord, source: ClipSource, classify: bool = True) -> list[Tube]:
         """What ``watch`` would find, from the cache unless the video has to be adapted to the model."""
         assert video.footage is not None
-        if adaptation(self.network.habitat, video.width / video.height, video.fps) != UNCHANGED:
-            return self.watch(self.playback(video.footage), classify=classify)
+        if adaptation(self.network.habitat, *aspect_and_rate(video.footage, video.size, video.fps)) != UNCHANGED:
+            return self.watch(self.playback(video.footage, video.fps), classify=classify)
         return self.detect(source.stream(video), video.size, classify=classify)
 
     @torch.no_grad()

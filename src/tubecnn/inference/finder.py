@@ -78,5 +78,5 @@ class Finder:
             self._joints.get(name),
         )
         points = None if joints is None else np.where(joints.visible[..., None], joints.points, np.nan)
-        label, score = next(iter(Classifier(network)(footage.path, points).items()))
+        label, score = next(iter(Classifier(network)(footage.path, points, self.settings.fps).items()))
         return Finding(replace(video, label=label), score=score)

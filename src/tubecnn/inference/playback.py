@@ -3,21 +3,20 @@
 from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from tubecnn.data.frames import ClipBatch, cut_clips, resize
 from tubecnn.data.tracks import interpolate
-from tubecnn.data.video import VideoFile, timed_frames
+from tubecnn.data.video import VideoFile, aspect_and_rate, timed_frames
 from tubecnn.settings import ClipSettings, Habitat
 from tubecnn.structures import Array, EncoderDescription, Footage, Size, Tube
 
 ASPECT_TOLERANCE = 1.4  # a model of 4:3 video takes 16:9 stretched, which keeps more detail than bars would
 RATE_TOLERANCE = 1.5
 MAX_REPEATS = 4  # of a slow video's frames
-PROBED_FRAMES = 8  # whose durations give the rate; headers get it wrong
 
 
 class Adaptation(NamedTuple):
@@ -62,12 +61,11 @@ class Playback:
         self.on_frame: Callable[[], object] = lambda: None
         self.timed = isinstance(footage, VideoFile) or fps is not None
         frames = timed_frames(footage, fps)
-        first = list(islice(frames, PROBED_FRAMES))
-        self._frames = chain(iter(first), frames)
+        first = next(frames)
+        self._frames = chain([first], frames)
         self._ends = array("d", [0.0])
-        self.size: Size = first[0].size
-        rate = 1 / float(np.median([frame.duration for frame in first])) if self.timed else None
-        fill, self.stride = adaptation(habitat, first[0].pixel_aspect * self.size[1] / self.size[0], rate)
+        self.size: Size = first.size
+        fill, self.stride = adaptation(habitat, *aspect_and_rate(footage, self.size, fps))
         self._inner: Size = max(1, round(fill[0] * clip.size[0])), max(1, round(fill[1] * clip.size[1]))
         self._corner = (clip.size[0] - self._inner[0]) // 2, (clip.size[1] - self._inner[1]) // 2
 

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -33,6 +34,13 @@ def evaluate(predictions: Annotations, truth: Annotations, scoring: Scoring) -> 
     answers = [predicted for predicted, _ in pairs]
     if any(video.tubes or video.spans for video in answers) or not any(video.label for video in answers):
         board = Scoreboard.of_tubes(() if classless else truth.classes, scoring)
+        if (unboxed := [v.id for v in truth.videos if not v.located]) and any(v.tubes for v in truth.videos):
+            log.warning(
+                "%d test videos, such as %s, have a class but no boxes, so frame- and video-mAP leave them out. "
+                "Give a video with no action no label.",
+                len(unboxed),
+                unboxed[0],
+            )
     else:
         joints = predictions.joint_names == truth.joint_names and all(p.joints and t.joints for p, t in pairs)
         board = Scoreboard.of_labels(truth.classes, joints)
@@ -64,7 +72,10 @@ def _with_true_classes(predictions: Annotations, truth: Annotations) -> Annotati
 
 
 def _paired(predictions: Annotations, truth: Annotations) -> list[tuple[VideoRecord, VideoRecord]]:
-    found = {video.id: video for video in predictions.videos}
+    # A table names a video by its path from the table's own folder, so the file itself identifies it too.
+    true_ids, by_file = {video.id for video in truth.videos}, {_file(video): video.id for video in truth.videos}
+    by_file.pop(None, None)
+    found = {v.id if v.id in true_ids else by_file.get(_file(v), v.id): v for v in predictions.videos}
     absent = [video.id for video in truth.videos if video.id not in found]
     if found and len(absent) == len(truth.videos):
         raise UserError(
@@ -76,6 +87,10 @@ def _paired(predictions: Annotations, truth: Annotations) -> list[tuple[VideoRec
     if extra := len(found) + len(absent) - len(truth.videos):
         log.warning("%d predicted videos are not among the test videos, and are not scored.", extra)
     return [(_comparable(found.get(video.id, VideoRecord(video.id)), video), video) for video in truth.videos]
+
+
+def _file(video: VideoRecord) -> Path | None:
+    return video.footage.path.resolve() if video.footage and video.footage.path else None
 
 
 def _comparable(predicted: VideoRecord, truth: VideoRecord) -> VideoRecord:

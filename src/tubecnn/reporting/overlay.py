@@ -17,6 +17,7 @@ from tubecnn.structures import Tube, VideoRecord
 
 TICK = Fraction(1, 90_000)
 MAX_SIDE = 3840  # hardware players refuse H.264 that is much larger
+MAX_HOLD = 6 * 3600  # seconds; MP4 cannot show one frame for much longer
 BT709, LIMITED_RANGE = 1, 1  # FFmpeg's codes
 
 
@@ -30,7 +31,7 @@ def write_overlay(video: VideoRecord, classes: Sequence[str], path: Path) -> Non
     scale = np.tile([width / first.size[1], height / first.size[0]], 2)
     colours = {name: class_colour(index) for index, name in enumerate(classes)}
     whole = [Mark(None, video.label[:MAX_CAPTION], colours[video.label])] if video.label else []
-    converter, tick = VideoReformatter(), -1
+    converter, tick, skipped = VideoReformatter(), -1, 0.0
     durations: dict[int | None, int] = {}
     options = {"movflags": "+faststart", "video_track_timescale": str(TICK.denominator)}
     with scratch_for(path) as scratch, av.open(str(scratch.absolute()), "w", "mp4", options) as container:
@@ -56,8 +57,9 @@ def write_overlay(video: VideoRecord, classes: Sequence[str], path: Path) -> Non
                 pixels = np.asarray(picture)
             rgb = av.VideoFrame.from_numpy_buffer(pixels, "rgb24")
             encoded = converter.reformat(rgb, format="yuv420p", dst_colorspace=BT709, dst_color_range=LIMITED_RANGE)
-            encoded.pts = tick = max(tick + 1, round(frame.time / TICK))
-            encoded.time_base, durations[tick] = TICK, max(1, round(frame.duration / TICK))
+            encoded.pts = tick = max(tick + 1, round((frame.time - skipped) / TICK))
+            encoded.time_base, durations[tick] = TICK, max(1, round(min(frame.duration, MAX_HOLD) / TICK))
+            skipped += max(0, frame.duration - MAX_HOLD)
             write(encoded)
         write(None)
 

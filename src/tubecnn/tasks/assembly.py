@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
+from tubecnn.data.video import aspect_and_rate
 from tubecnn.errors import UserError
 from tubecnn.models.encoder import Encoder
 from tubecnn.models.tcnn import TCNN
@@ -24,7 +25,8 @@ def new_network(
     encoder = start.encoder if isinstance(start, TCNN) else start
     network = TCNN(encoder, settings, annotations.classes, heads + ["tpn"] * inherits_tpn)
     videos = annotations.split("train")
-    aspects, rates = [video.width / video.height for video in videos], [video.fps for video in videos if video.fps]
+    seen = [aspect_and_rate(video.footage, video.size, video.fps) for video in videos]
+    aspects, rates = [aspect for aspect, _ in seen], [rate for _, rate in seen if rate]
     network.habitat = Habitat(aspect=(min(aspects), max(aspects)), fps=(min(rates), max(rates)) if rates else None)
     if isinstance(start, TCNN):
         _inherit_heads(network, start)

@@ -6,7 +6,6 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import validate_call
 
-from tubecnn.data.datasets.act import read_act
 from tubecnn.data.datasets.custom import read_annotation_file
 from tubecnn.data.datasets.official import Layout
 from tubecnn.data.media import VIDEOS
@@ -62,7 +61,7 @@ def read_thumos14(root: Path, boxes: Path | None = None) -> Annotations:
 
 
 def _with_boxes(annotations: Annotations, path: Path) -> Annotations:
-    source = read_act(path) if path.suffix == ".pkl" else read_annotation_file(path)
+    source = read_annotation_file(path)
     source = rename_classes(source, annotations.classes)
     boxed = {PurePosixPath(video.id).stem: video for video in source.videos}
     if strangers := set(boxed) - {video.id for video in annotations.videos}:
@@ -72,4 +71,7 @@ def _with_boxes(annotations: Annotations, path: Path) -> Annotations:
         own = boxed.get(video.id, video)
         return replace(video, width=own.width, height=own.height, tubes=own.tubes, fps=own.fps)
 
-    return replace(annotations, videos=tuple(map(merged, annotations.videos)), problems=source.problems)
+    videos = tuple(map(merged, annotations.videos))
+    return replace(
+        annotations, videos=videos, problems=source.problems, unofficial=frozenset(() if source.layout else boxed)
+    )

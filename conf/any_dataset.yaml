@@ -1,0 +1,2 @@
+dataset:
+  classes: null  # a subset, as [run,wave]
