@@ -1,3 +1,4 @@
+import pytest
 import torch
 
 from tests.builders import TINY, train
@@ -18,7 +19,8 @@ def test_the_quota_is_filled_from_each_kind(random):
     assert sampled[2, :20].sum() >= 16
 
 
-def test_the_tpn_starts_on_positive_clips_and_then_meets_the_pool(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("ratio", "quota"), [(1, (32, 16, 16)), (16, (32, 496, 16))])
+def test_the_tpn_starts_on_positive_clips_and_then_meets_the_pool(tmp_path, monkeypatch, ratio, quota):
     batches, losses = {"tpn_init": [], "tpn_update": []}, TpnModule.losses
 
     def spy(module, batch):
@@ -27,9 +29,9 @@ def test_the_tpn_starts_on_positive_clips_and_then_meets_the_pool(tmp_path, monk
 
     monkeypatch.setattr(TpnModule, "losses", spy)
     options = ["model=tpn", "callbacks=mining", "dataset.unrelated=true", "data.max_videos=8", "schedule.tpn.steps=6"]
-    train(*TINY, *options, f"output={tmp_path}")
+    train(*TINY, *options, f"schedule.tpn.negatives={ratio}", f"output={tmp_path}")
     assert batches["tpn_init"] == [([True] * 4, None)] * 6
-    assert batches["tpn_update"] == [([True] * 4 + [False] * 2, (32, 16, 16))] * 6
+    assert batches["tpn_update"] == [([True] * 4 + [False] * 2, quota)] * 6
     pool = load_checkpoint(tmp_path / "model.ckpt").notes["hard_negatives"]
     videos = {video.id: video for video in generate_synthetic(12, 3, unrelated=True).split("train")}
     assert [clip["score"] for clip in pool] == sorted((clip["score"] for clip in pool), reverse=True) != []

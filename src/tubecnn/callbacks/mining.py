@@ -23,7 +23,8 @@ class HardNegativeMining(pl.Callback):
     most confident false alarms become a pool that every step then samples from.
 
     Args:
-        positives, random_negatives, hard_negatives: Anchors in each step of the update.
+        positives, random_negatives, hard_negatives: Anchors in each step of the update. By default the random ones
+            fill up the TPN's usual ratio of negatives, which in the paper's set-up takes 16.
         pool: The share of the negative clips to keep.
         clips: How many of them join each batch.
     """
@@ -32,12 +33,14 @@ class HardNegativeMining(pl.Callback):
     def __init__(
         self,
         positives: PositiveInt = 32,
-        random_negatives: NonNegativeInt = 16,
+        random_negatives: NonNegativeInt | None = None,
         hard_negatives: PositiveInt = 16,
         pool: Annotated[float, Field(gt=0, le=1)] = 0.25,
         clips: PositiveInt = 2,
     ) -> None:
-        self.quota = Quota(positives, random_negatives, hard_negatives)
+        self.positives = positives
+        self.random = random_negatives
+        self.hard = hard_negatives
         self.share = pool
         self.clips = clips
         self.pool: list[HardClip] | None = None
@@ -52,7 +55,10 @@ class HardNegativeMining(pl.Callback):
                 with trainer.precision_plugin.forward_context():
                     self.pool = self._mine(pl_module, videos)
             pl_module.network.notes["hard_negatives"] = self.state_dict()["pool"]
-            pl_module.quota = self.quota if self.pool else None
+            # Far fewer than it started with would make it score misplaced boxes highly.
+            usual = max(0, self.positives * pl_module.settings.negatives - self.hard)
+            quota = Quota(self.positives, usual if self.random is None else self.random, self.hard)
+            pl_module.quota = quota if self.pool else None
         samples = ClipSamples(videos, data.source, stage.optimisation.flip, True, self.pool or (), self.clips)
         data.train_on(samples, stage.optimisation, stage.seed)
 
@@ -86,6 +92,6 @@ class HardNegativeMining(pl.Callback):
         found: list[HardClip] = []
         for batch in module.data.source.stream(video, starts) if starts else ():
             anchors, logits, _ = network.tpn.anchors(network.encoder.encode(batch.inputs, [top])[top])
-            for scores, best in zip(*logits.sigmoid().topk(min(self.quota.hard, len(anchors))), strict=True):
+            for scores, best in zip(*logits.sigmoid().topk(min(self.hard, len(anchors))), strict=True):
                 found.append(HardClip(video.id, starts[len(found)], scores[0].item(), anchors[best].tolist()))
         return found

@@ -1,3 +1,0 @@
-# @package _global_
-model:
-  features: [point:stage6]
