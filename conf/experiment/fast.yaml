@@ -31,6 +31,8 @@ linking:
   trim: true
 
 schedule:
+  update_steps: 0.4  # these two matter only when mining
+  tpn_update_lr: 0.15
   tpn:
     steps: 2000
     batch: 8
