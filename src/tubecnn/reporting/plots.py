@@ -20,6 +20,7 @@ from tubecnn.reporting.tables import printable
 from tubecnn.structures import Array
 
 MAX_NUMBERED = 30  # with more classes, the counts would not fit in the cells
+UNDERNEATH: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "ncols": 2, "frameon": False}
 RECALLS = np.linspace(0, 1, 101)
 VALIDATED = ("frame_map_50", "video_map_50", "video_ap_50", "video_ap_50_95", "accuracy", "pck_20")
 
@@ -37,13 +38,13 @@ def result_figures(board: Scoreboard) -> dict[str, Figure]:
         for name, metric, level in lines:
             mean = np.mean([precision_at(curve) for curve in metric.curves(level).values()], axis=0)
             axes.plot(RECALLS, mean, label=f"{name} at IoU {level}")
-        axes.legend(frameon=False)
+        axes.legend(**UNDERNEATH)
     if board.tubes and board.classes:
         figures["roc"], axes = _unit_axes("False positive rate", "True positive rate", MAX_FPR)
         for level in ROC:
             false, true = board.tubes[1].roc(level)
             axes.plot(false, true, drawstyle="steps-pre", label=f"IoU {level}: AUC {area(false, true):.3f}")
-        axes.legend(frameon=False)
+        axes.legend(**UNDERNEATH)
     if board.confusion().any():
         figures["confusion"] = confusion_figure(board.confusion(), board.classes)
     return figures
@@ -138,7 +139,7 @@ def _render(figure: Figure, kind: str) -> bytes:
 
 
 def _unit_axes(x: str, y: str, right: float) -> tuple[Figure, Axes]:
-    figure = Figure((4.9, 3.7), layout="constrained")
+    figure = Figure((4.9, 4.3), layout="constrained")
     axes = plain(figure.subplots())
     axes.set(xlabel=x, ylabel=y, xlim=(0, right), ylim=(0, 1.02))
     return figure, axes
