@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from random import SystemRandom
 from typing import Any
 
 import pytorch_lightning as pl
@@ -51,7 +52,9 @@ class VideoDataModule(pl.LightningDataModule):
         if not self.cached:
             return
         action = "Decoding" if isinstance(self.source, FrameSource) else "Encoding"
-        for recipes in tqdm(own_share(videos), f"{action} videos", unit="video", leave=False):
+        own = own_share(videos)
+        # In one order, a sweep's jobs would queue for the same video instead of sharing the work.
+        for recipes in tqdm(SystemRandom().sample(own, len(own)), f"{action} videos", unit="video", leave=False):
             for recipe in recipes:
                 self.source.cache.open(recipe)
         gather([])  # wait for the other ranks' shares
