@@ -112,3 +112,10 @@ def test_damage_that_ffmpeg_conceals_is_an_error_in_playback(tmp_path, name):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(UserError, match="damaged"):
         list(timed_frames(VideoFile(tmp_path / name)))
+
+
+@pytest.mark.parametrize("matrix", ["ycgco", "bt2020c", "ictcp"])
+def test_colours_that_cannot_be_converted_are_named(tmp_path, matrix):
+    path = write_video(tmp_path / "a.mp4", numbered_frames(3), options={"x264-params": f"colormatrix={matrix}"})
+    with pytest.raises(UserError, match=r"colours of .*a\.mp4"):
+        numbers(path)

@@ -76,7 +76,7 @@ def decode(path: Path, strict: bool = False) -> Generator[Frame, None, None]:
     with _opened(path) as (container, stream):
         view = None
         for raw, time, duration in _timed(_raw_frames(container, stream, path, strict), _stated_duration(stream)):
-            view = view or _view(raw, stream)
+            view = view or _view(raw, stream, path)
             yield Frame(time, duration, raw, view)
         if view is None:
             raise unreadable(path, "it has no frames")
@@ -180,16 +180,20 @@ def _timed(frames: Iterator["av.VideoFrame"], usual: float) -> Iterator[tuple["a
         yield last[0], time, float((last[0].duration or 0) * (last[0].time_base or 0)) or usual
 
 
-def _view(frame: "av.VideoFrame", stream: "av.VideoStream") -> _View:
+def _view(frame: "av.VideoFrame", stream: "av.VideoStream", path: Path) -> _View:
     """PyAV reports the display matrix, with its turns and mirrorings, but does not apply it."""
+    from av import FFmpegError
     from av.video.reformatter import VideoReformatter
 
+    converter = VideoReformatter()
+    try:
+        converter.reformat(frame, format="rgb24")
+    except FFmpegError as error:  # YCgCo, ICtCp and other rare matrices
+        raise UserError(f"FFmpeg cannot turn the colours of {path} into RGB. Export it as BT.709.") from error
     matrix = frame.side_data.get("DISPLAYMATRIX")
     a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
     transposed = abs(b) > abs(a)
     down, along = (b, c) if transposed else (d, a)
     aspect = float(stream.sample_aspect_ratio or 1)
     steps = (-1 if down < 0 else 1, -1 if along < 0 else 1)
-    return _View(
-        (frame.height, frame.width), transposed, steps, 1 / aspect if transposed else aspect, VideoReformatter()
-    )
+    return _View((frame.height, frame.width), transposed, steps, 1 / aspect if transposed else aspect, converter)
