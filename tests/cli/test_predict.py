@@ -67,14 +67,20 @@ def test_a_folder_is_finished_despite_broken_files_and_no_names_collide(predict,
         predict(folder, output=folder)
 
 
-def test_an_interrupted_run_leaves_nothing_under_a_final_name(predict, tmp_path, monkeypatch):
+def test_an_interrupted_run_keeps_the_tubes_it_has_found_and_no_half_overlay(predict, tmp_path, monkeypatch, capsys):
     def interrupt(*_):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(overlay, "paint", interrupt)
+    for name in "ab":
+        write_video(tmp_path / f"in/{name}.mp4", numbered_frames(9))
     with pytest.raises(SystemExit, match="130"):
-        predict(write_video(tmp_path / "a.mp4", numbered_frames(9)), "min_score=0")
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["predict.log"]
+        predict(tmp_path / "in", "min_score=0")
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"predict.log", "tubes.json", "tubes.csv"}
+    (video,) = read(tmp_path / "out", "tubes.json")["videos"]
+    assert video["id"] == "a"
+    assert video["tubes"]
+    assert "1 of 2 videos" in capsys.readouterr().out
 
 
 def test_a_checkpoint_cannot_run_code(predict, tmp_path):

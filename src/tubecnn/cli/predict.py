@@ -36,21 +36,24 @@ def job(composed: DictConfig) -> None:
 
     find = Finder(settings, paths)
     findings, failures = [], []
-    for name in tqdm(paths, "Videos", unit="video", leave=False, disable=len(paths) == 1 or None):
-        try:
-            if SURROGATE.search(f"{name}{relative_path(paths[name], folder)}"):
-                raise UserError("its name is not UTF-8 text, so the results could not hold it. Rename it.")
-            findings.append(find(name))
-            if settings.render:
-                write_overlay(findings[-1].video, find.classes, folder / f"{name}{OVERLAY}")
-        except Exception as error:  # no video may cost the others their results
-            failures.append(printable(str(error) if str(paths[name]) in str(error) else f"{paths[name]}: {error}"))
-    if findings:
-        found = Annotations(find.classes, tuple(each.video for each in findings))
-        times = {each.video.id: each.times for each in findings if each.times is not None}
-        write_tubes_csv(found, times, folder / "tubes.csv")
-        write_tubes(found, folder / "tubes.json")
-        log.info("%s\nResults are in %s", _table(findings, settings.min_score), folder)
+    try:
+        for name, path in tqdm(paths.items(), "Videos", unit="video", leave=False, disable=len(paths) == 1 or None):
+            try:
+                if SURROGATE.search(f"{name}{relative_path(path, folder)}"):
+                    raise UserError("its name is not UTF-8 text, so the results could not hold it. Rename it.")
+                findings.append(find(name))
+                if settings.render:
+                    write_overlay(findings[-1].video, find.classes, folder / f"{name}{OVERLAY}")
+            except Exception as error:  # no video may cost the others their results
+                failures.append(printable(str(error) if str(path) in str(error) else f"{path}: {error}"))
+    finally:  # nor may Ctrl-C
+        if findings:
+            found = Annotations(find.classes, tuple(each.video for each in findings))
+            times = {each.video.id: each.times for each in findings if each.times is not None}
+            write_tubes_csv(found, times, folder / "tubes.csv")
+            write_tubes(found, folder / "tubes.json")
+            table = _table(findings, settings.min_score)
+            log.info("%s\nResults for %d of %d videos are in %s", table, len(findings), len(paths), folder)
     if failures:
         lead = [f"{len(failures)} of {len(paths)} videos failed:"] if len(paths) > 1 else []
         raise UserError("\n  ".join(lead + failures))
