@@ -172,9 +172,10 @@ def test_the_tubes_format_keeps_subjects_and_joints(tubes_file):
         (lambda video: video["joints"][3].pop(), "each of the 15 joint_names"),
         (lambda video: video.update(subjet="x"), r"videos\[0\]\.subjet"),
         (lambda video: video.update(label="typo"), "not among the classes"),
-        (lambda video: video["tubes"][2].update(start=900), "runs past"),
+        (lambda video: video["tubes"][0].update(start=900), "runs past"),
         (lambda video: video["tubes"][0]["boxes"][0].reverse(), "x1, y1, x2, y2"),
-        (lambda video: video.update(id="subject_1/jump-kick-wave_0"), "occurs twice"),
+        (lambda video: video.update(id="subject_1/jump-kick-wave_0"), "under test and train"),
+        (lambda video: video.update(id="subject_1/jump-kick-wave_0", split="test"), "occurs twice"),
     ],
 )
 def test_a_faulty_tubes_file_is_explained(tubes_file, edit, message):
