@@ -21,9 +21,10 @@ CLIP = (16, 112, 112)
 def receptive_centre(cell, layer, axis):
     """Section 2.2, layer by layer: x_in = s * x_out + (k - 1) / 2 - p."""
     for name in reversed(list(LAYERS)[: list(LAYERS).index(layer) + 1]):
+        if name != layer:
+            pool = LAYERS[name][1][axis]
+            cell = pool * cell + (pool - 1) / 2
         cell = 1 * cell + (3 - 1) / 2 - 1
-        if pool := LAYERS[name][1]:
-            cell = pool[axis] * cell + (pool[axis] - 1) / 2
     return cell
 
 

@@ -41,6 +41,15 @@ def test_values_and_gradients_equal_the_literal_loop(random, size):
     torch.testing.assert_close(torch.autograd.grad(fast, cubes, upstream), torch.autograd.grad(slow, cubes, upstream))
 
 
+@pytest.mark.parametrize("size", [(3, 2, 2), (1, 5, 3)])
+def test_pooling_large_slices_by_rows_equals_the_literal_loop(random, size, monkeypatch):
+    monkeypatch.setattr("tubecnn.ops.toi_pool.LARGE_SLICE", 0)
+    monkeypatch.setattr("tubecnn.ops.toi_pool.roi_pool", None)
+    cubes, tubes = torch.randn(2, 2, 3, 9, 11), torch.tensor(random_boxes(random, 2, 2, 3, extent=10))
+    slow = torch.stack([torch.stack([literal_toi_pool(cubes[n], tube, size) for tube in tubes[n]]) for n in range(2)])
+    assert toi_pool(cubes, tubes, size).equal(slow)
+
+
 def test_a_tie_sends_the_gradient_to_one_input():
     cubes = torch.ones(1, 1, 3, 4, 4, requires_grad=True)
     toi_pool(cubes, torch.tensor([0.0, 0, 4, 4]).expand(1, 1, 3, 4), (1, 1, 1)).sum().backward()

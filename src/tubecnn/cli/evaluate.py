@@ -8,6 +8,7 @@ from omegaconf import DictConfig
 
 from tubecnn.cli.config import Config, parse, resolved
 from tubecnn.cli.datasets import class_names, read_dataset
+from tubecnn.cli.inputs import require_inputs
 from tubecnn.cli.output import log_scores, output_folder
 from tubecnn.data.cache import shared_cache
 from tubecnn.data.checks import NO_FOOTAGE, check_dataset
@@ -33,6 +34,7 @@ def job(composed: DictConfig) -> None:
         raise UserError("Say what to score: either predictions=FILE or checkpoint=FILE.")
     if (settings.truth is None) != ("_target_" in config["dataset"]):
         raise UserError("Say what is true: either truth=FILE or dataset=NAME.")
+    require_inputs(config)
     if settings.predictions:
         predictions, truth = _read_predictions(settings.predictions.expanduser()), _read_truth(config, settings)
     else:

@@ -10,6 +10,7 @@ from omegaconf import DictConfig
 from tqdm import tqdm
 
 from tubecnn.cli.config import parse, resolved
+from tubecnn.cli.inputs import require_inputs
 from tubecnn.cli.output import output_folder
 from tubecnn.data.media import OVERLAY, entries, find_videos, relative_path, video_ids
 from tubecnn.data.tubes_csv import write_tubes_csv
@@ -29,8 +30,10 @@ SHOWN_TUBES, SHOWN_ROWS = 5, 60
 
 
 def job(composed: DictConfig) -> None:
-    settings, folder = parse(Prediction, resolved(composed)), output_folder("tubes.json", "tubes.csv")
+    config = resolved(composed)
+    settings, folder = parse(Prediction, config), output_folder("tubes.json", "tubes.csv")
     paths = _inputs(settings.input.expanduser())
+    require_inputs(config)
     from tubecnn.inference.finder import Finder
     from tubecnn.reporting.overlay import write_overlay
 

@@ -11,6 +11,7 @@ from omegaconf import DictConfig
 
 from tubecnn.cli.config import Config, parse, resolved
 from tubecnn.cli.datasets import read_for_training
+from tubecnn.cli.inputs import require_inputs
 from tubecnn.cli.nodes import node_rank
 from tubecnn.cli.output import log_scores
 from tubecnn.cli.run_folder import MAIN_VALIDATION, RunFolder
@@ -54,6 +55,7 @@ def job(composed: DictConfig) -> float | None:
 
 
 def train(config: Config, run: RunSettings, folder: RunFolder) -> None:
+    require_inputs(config)
     procedure: Procedure
     # The imports come late, so that mistakes up to there are reported without waiting for torch.
     if config["model"]["name"] == "jdd":

@@ -59,6 +59,8 @@ class Session:
             settings.update(devices=own, num_nodes=1)
         if settings["precision"] == "auto":
             settings["precision"] = _precision(settings["accelerator"])
+        if descends and settings["accelerator"] == "cuda" and not settings.get("deterministic"):
+            settings.setdefault("benchmark", True)  # clips have one size, so cuDNN's search is paid once
         every = [*self.callbacks(), *callbacks]
         fixed = {
             "default_root_dir": self.folder.path,

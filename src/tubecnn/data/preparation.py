@@ -52,9 +52,7 @@ def for_jdd(annotations: Annotations, model: JddModel, settings: DataSettings) -
     if not model.reads_joints:
         return with_joints_for((), annotations, None)
     if model.joints not in ("annotated", "estimated"):
-        if not (path := Path(model.joints).expanduser()).exists():
-            raise UserError(f"model.joints must be annotated, estimated or a path, and there is nothing at {path}.")
-        annotations = with_joints_from(path, annotations)
+        annotations = with_joints_from(Path(model.joints).expanduser(), annotations)
     if jointless := [video.id for video in annotations.videos if video.joints is None]:
         raise UserError(f"{jointless[0]} has no joints. Add them, or pass model.joints=FILE with COCO keypoints.")
     return annotations

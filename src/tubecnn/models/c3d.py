@@ -2,27 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from tubecnn.errors import UserError
 from tubecnn.models.encoder import Encoder
+from tubecnn.ops.blocked_convolution import NO_POOL, Pool
+from tubecnn.ops.convolution import convolve_and_pool
 from tubecnn.structures import CubeGeometry, EncoderDescription, Preprocessing
 
-# Each convolution's channels at full width, and the max-pool (t, y, x) in front of it.
-LAYERS: dict[str, tuple[int, tuple[int, int, int] | None]] = {
-    "conv1": (64, None),
-    "conv2": (128, (1, 2, 2)),
-    "conv3a": (256, (2, 2, 2)),
-    "conv3b": (256, None),
-    "conv4a": (512, (2, 2, 2)),
-    "conv4b": (512, None),
-    "conv5a": (512, (2, 2, 2)),
-    "conv5b": (512, None),
+# Each convolution's channels at full width, and the max-pool (t, y, x) that follows it.
+LAYERS: dict[str, tuple[int, Pool]] = {
+    "conv1": (64, (1, 2, 2)),
+    "conv2": (128, (2, 2, 2)),
+    "conv3a": (256, NO_POOL),
+    "conv3b": (256, (2, 2, 2)),
+    "conv4a": (512, NO_POOL),
+    "conv4b": (512, (2, 2, 2)),
+    "conv5a": (512, NO_POOL),
+    "conv5b": (512, NO_POOL),
 }
 # The paper names a block where it means the block's last convolution.
 ALIASES = {"conv3": "conv3b", "conv4": "conv4b", "none": None}
@@ -71,19 +71,17 @@ class C3D(Encoder):
         wanted = set(layers or self.description.layers)
         if unknown := wanted - set(LAYERS):
             raise UserError(f"C3D has no layer {min(unknown)!r}; its layers are {', '.join(LAYERS)}.")
-        cubes = {}
-        x = clips.contiguous(memory_format=torch.channels_last_3d)
-        for index, (name, (_, pool)) in enumerate(LAYERS.items()):
-            if pool:
-                x = F.max_pool3d(x, pool, ceil_mode=True)  # Table 1 goes from 75 rows to 38
-            # On a CPU, torch 2.14's bfloat16 conv3d returns garbage weight gradients for cubes of depth 2.
-            with torch.autocast("cpu", enabled=False):
-                # ReLU commutes with max-pooling, and has less to do after it.
-                x = self.get_submodule(name)(F.relu(x) if index else x)
+        cubes, x = {}, clips
+        for name, (_, pool) in LAYERS.items():
+            last = wanted <= {*cubes, name}
+            pools = [NO_POOL] if last else [NO_POOL, pool] if name in wanted and pool != NO_POOL else [pool]
+            conv = self.get_submodule(name)
+            results = convolve_and_pool(x, cast(Tensor, conv.weight), cast(Tensor, conv.bias), pools)
             if name in wanted:
-                cubes[name] = F.relu(x)
-            if len(cubes) == len(wanted):
+                cubes[name] = results[0]
+            if last:
                 break
+            x = results[-1]
         return cubes
 
     def export(self) -> dict[str, Any]:
@@ -106,9 +104,9 @@ def _geometry(width: float) -> dict[str, CubeGeometry]:
     cubes = {}
     stride = np.ones(3, dtype=int)
     for name, (channels, pool) in LAYERS.items():
-        stride = stride * (pool or 1)
         t, y, x = map(int, stride)
         # Padded convolutions keep a cell's centre, and each pool puts it mid-window.
         offset = ((t - 1) / 2, (y - 1) / 2, (x - 1) / 2)
         cubes[name] = CubeGeometry(max(1, round(channels * width)), (t, y, x), offset)
+        stride = stride * pool
     return cubes

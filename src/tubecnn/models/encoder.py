@@ -12,6 +12,7 @@ from tubecnn.data.cache import ArrayCache
 from tubecnn.data.frames import FRAMES, Inputs
 from tubecnn.data.sources import ClipSource, FeatureSource, FrameSource
 from tubecnn.errors import UserError
+from tubecnn.ops.constants import constant
 from tubecnn.settings import ClipSettings
 from tubecnn.structures import EncoderDescription
 
@@ -72,7 +73,7 @@ class Encoder(nn.Module, ABC):
         """RGB uint8 (N, T, H, W, 3) to floats (N, 3, T, H, W), channels last in memory."""
         recipe = self.description.preprocessing
         values = (frames.flip(-1) if recipe.order == "bgr" else frames).float()
-        values.sub_(values.new_tensor(recipe.mean)).div_(values.new_tensor(recipe.std))
+        values.sub_(constant(recipe.mean, values)).div_(constant(recipe.std, values))
         return values.permute(0, 4, 1, 2, 3)
 
     def encode(self, inputs: Inputs, layers: Sequence[str] | None = None) -> dict[str, Tensor]:

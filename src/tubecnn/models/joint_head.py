@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from tubecnn.ops.anchors import cell_centres
+from tubecnn.ops.constants import constant
 from tubecnn.settings import JointHeadSettings
 from tubecnn.structures import EncoderDescription
 
@@ -38,7 +39,7 @@ class JointHead(nn.Module):
             x = x + F.relu(conv(x))
         output = self.output(x).float().reshape(-1, shape[0], self.output.out_channels // 3, 3, shape[1] * shape[2])
         centres = cell_centres(self.geometry, shape[1], shape[2], output.device)
-        stride = centres.new_tensor(self.geometry.stride[:0:-1])
+        stride = constant(self.geometry.stride[:0:-1], centres)
         return output[..., 0, :], centres + stride * output[..., 1:, :].transpose(-1, -2), centres
 
     def locate(self, cubes: dict[str, Tensor]) -> Tensor:
@@ -47,6 +48,6 @@ class JointHead(nn.Module):
         near = (centres - centres[logits.argmax(dim=3)][..., None, :]).abs().amax(dim=4) <= self.geometry.stride[2]
         return (logits.masked_fill(~near, -torch.inf).softmax(dim=3)[..., None] * votes).sum(dim=3)
 
-    def slice_frames(self, slices: int) -> Tensor:
+    def slice_frames(self, slices: int, device: torch.device | None = None) -> Tensor:
         """The frame (slices,) of a clip that each slice is centred on; it may fall between two."""
-        return self.geometry.offset[0] + self.geometry.stride[0] * torch.arange(slices)
+        return self.geometry.offset[0] + self.geometry.stride[0] * torch.arange(slices, device=device)

@@ -6,6 +6,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
+from tubecnn.ops.constants import constant
 from tubecnn.structures import Array, Size
 
 Boxes = TypeVar("Boxes", Tensor, Array)
@@ -47,7 +48,7 @@ def _centre_and_size(boxes: Tensor) -> tuple[Tensor, Tensor]:
 
 def clip_boxes(boxes: Tensor, size: Size) -> Tensor:
     """Bring boxes inside a picture, at least one pixel wide and high."""
-    limit = boxes.new_tensor(size[::-1])
+    limit = constant(size[::-1], boxes)
     near = boxes[..., :2].clamp(min=0).minimum(limit - 1)
     return torch.cat([near, boxes[..., 2:].maximum(near + 1).minimum(limit)], dim=-1)
 

@@ -1,13 +1,16 @@
 """Tube-of-interest pooling: each slice in space, then the slices in time."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torchvision.ops import roi_pool
 
+from tubecnn.ops.constants import constant
 from tubecnn.settings import Reduction, Sampling
 from tubecnn.structures import CubeGeometry
 
 SAMPLES = 2  # bilinear samples along each side of a bin
+LARGE_SLICE = 500_000  # values; in a smaller one, a loop over boxes costs more than it saves
 
 
 def toi_pool(
@@ -29,8 +32,8 @@ def toi_pool(
 def to_cells(boxes: Tensor, geometry: CubeGeometry) -> Tensor:
     """Boxes (..., 4) from input pixels to a cube's cells, where cell ``i`` spans ``i`` to ``i + 1``."""
     (_, stride_y, stride_x), (_, offset_y, offset_x) = geometry.stride, geometry.offset
-    first_centre = boxes.new_tensor([offset_x, offset_y] * 2) + 0.5
-    return (boxes - first_centre) / boxes.new_tensor([stride_x, stride_y] * 2) + 0.5
+    first_centre = constant([offset_x, offset_y] * 2, boxes) + 0.5
+    return (boxes - first_centre) / constant([stride_x, stride_y] * 2, boxes) + 0.5
 
 
 def pool_in_space(cubes: Tensor, tubes: Tensor, size: tuple[int, int], sampling: Sampling) -> Tensor:
@@ -46,14 +49,32 @@ def pool_in_space(cubes: Tensor, tubes: Tensor, size: tuple[int, int], sampling:
 
 
 def _max_pool(cubes: Tensor, tubes: Tensor, size: tuple[int, int]) -> Tensor:
-    clips, _, depth, height, width = cubes.shape
-    limit = tubes.new_tensor([width - 1, height - 1])
+    clips, channels, depth, height, width = cubes.shape
+    limit = constant([width - 1, height - 1], tubes)
     first = tubes[..., :2].floor().clamp(min=0).minimum(limit)
     last = (tubes[..., 2:].ceil() - 1).maximum(first).minimum(limit)  # roi_pool's corners are inclusive
-    image = torch.arange(clips * depth).to(tubes).view(clips, 1, depth, 1).expand_as(tubes[..., :1])
+    if cubes.device.type == "cpu" and not cubes.requires_grad and channels * height * width >= LARGE_SLICE:
+        return _max_pool_by_rows(cubes, torch.cat([first, last + 1], dim=-1).long(), size)
+    image = torch.arange(clips * depth, device=tubes.device).view(clips, 1, depth, 1).expand_as(tubes[..., :1])
     rois = torch.cat([image, first, last], dim=-1).view(-1, 5)
     pooled = roi_pool(cubes.transpose(1, 2).flatten(0, 1), rois.to(cubes.dtype), size)
     return pooled.unflatten(0, tubes.shape[:3])
+
+
+def _max_pool_by_rows(cubes: Tensor, boxes: Tensor, size: tuple[int, int]) -> Tensor:
+    """For whole cells. torchvision's CPU loop takes one channel at a time, on one thread; this takes whole rows."""
+    pooled = cubes.new_empty(*boxes.shape[:3], cubes.shape[1], *size)
+    for n, t in np.ndindex(len(cubes), cubes.shape[2]):
+        cells = cubes[n, :, t].permute(1, 2, 0).contiguous().numpy()
+        for k, (x1, y1, x2, y2) in enumerate(boxes[n, :, t].tolist()):
+            rows = np.stack([cells[top:bottom, x1:x2].max(axis=0) for top, bottom in _bins(y1, y2, size[0])], axis=1)
+            pooled[n, k, t].numpy()[:] = np.stack([rows[a:b].max(axis=0) for a, b in _bins(0, x2 - x1, size[1])]).T
+    return pooled
+
+
+def _bins(start: int, stop: int, count: int) -> list[tuple[int, int]]:
+    """Rounded outwards."""
+    return [(start + i * (stop - start) // count, start - (i + 1) * (start - stop) // count) for i in range(count)]
 
 
 def _align(cubes: Tensor, tubes: Tensor, size: tuple[int, int]) -> Tensor:
@@ -67,9 +88,9 @@ def _align(cubes: Tensor, tubes: Tensor, size: tuple[int, int]) -> Tensor:
 
 def _bin_weights(start: Tensor, stop: Tensor, bins: int, cells: int) -> Tensor:
     """How much each cell gives to each bin of the intervals (...): (..., bins, cells)."""
-    steps = (torch.arange(bins * SAMPLES).to(start) + 0.5) / (bins * SAMPLES)
+    steps = (torch.arange(bins * SAMPLES, device=start.device).to(start) + 0.5) / (bins * SAMPLES)
     points = (start[..., None] + (stop - start)[..., None] * steps - 0.5).clamp(0, cells - 1)
-    weights = (1 - (points[..., None] - torch.arange(cells).to(start)).abs()).clamp(min=0)
+    weights = (1 - (points[..., None] - torch.arange(cells, device=start.device).to(start)).abs()).clamp(min=0)
     return weights.unflatten(-2, (bins, SAMPLES)).mean(-2)
 
 

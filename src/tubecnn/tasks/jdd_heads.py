@@ -10,6 +10,7 @@ from tubecnn.data.joint_samples import NO_ACTION, JointSample, JointSamples
 from tubecnn.inference.joints import estimate_joints
 from tubecnn.metrics.scoreboard import Scoreboard
 from tubecnn.models.jdd import JDD
+from tubecnn.ops.constants import constant
 from tubecnn.structures import VideoRecord
 from tubecnn.tasks.stage import StageModule, masked_mean
 
@@ -47,8 +48,8 @@ class JointsModule(_JddStage):
     def losses(self, batch: JointSample) -> dict[str, Tensor]:
         head = self.network.joint_head
         logits, votes, centres = head(self.network.encode(batch.inputs, head.layers))
-        frames = head.slice_frames(logits.shape[1]).long().to(self.device)
-        limit = centres.new_tensor(self.network.size[::-1])
+        frames = head.slice_frames(logits.shape[1], logits.device).long()
+        limit = constant(self.network.size[::-1], centres)
         points, known = batch.points[:, frames].clamp(min=0).minimum(limit)[..., None, :], batch.known[:, frames]
         stride = head.geometry.stride[2]
         target = (-2 * ((points - centres) / stride).square().sum(dim=4)).softmax(dim=3)  # a Gaussian of half a cell

@@ -47,7 +47,11 @@ class TaskModule(pl.LightningModule):
 
     def log_row(self, values: Mapping[str, float | Tensor]) -> None:
         # Lightning files a row under the logged value "step", if there is one.
-        self.log_dict({**values, "step": float(self.run_step())})
+        row = {**values, "step": float(self.run_step())}
+        # Lightning would copy each number to the GPU, which waits for the step; filling does not.
+        self.log_dict(
+            {k: v if isinstance(v, Tensor) else torch.full((), float(v), device=self.device) for k, v in row.items()}
+        )
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
         if isinstance(batch, Records):
