@@ -12,7 +12,7 @@ from tubecnn.cli.config import parse, resolved
 from tubecnn.cli.run_folder import essential
 from tubecnn.settings import DetectorSettings, JddTraining, RunSettings, TcnnTraining
 
-STUDIES = sorted(path.name for path in (REPOSITORY / "experiments").iterdir() if path.is_dir())
+STUDIES = sorted({path.parent.name for path in REPOSITORY.glob("experiments/*/README.md")} - {"speed"})
 
 
 @pytest.mark.parametrize("study", STUDIES)

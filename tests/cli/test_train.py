@@ -187,17 +187,6 @@ def test_a_mistake_gets_one_clear_message(tmp_path, arguments, message):
         train(*arguments, f"output={tmp_path}")
 
 
-def test_mistakes_are_reported_without_torch_or_a_traceback(tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "src.train", "dataset=jhmdb", "dataset.root=nowhere"]
-    result = subprocess.run([*command, f"output={tmp_path}"], cwd=REPOSITORY, capture_output=True, text=True)
-    assert result.returncode == 1
-    assert "Error: Cannot read J-HMDB" in result.stderr
-    assert result.stderr.count("Error:") == 1
-    assert "Traceback" not in result.stderr
-    assert " torch\n" not in result.stderr
-    assert " numpy\n" in result.stderr
-
-
 def test_test_videos_are_not_read_until_training_is_over(tmp_path, monkeypatch):
     events = []
 

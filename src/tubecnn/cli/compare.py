@@ -15,7 +15,7 @@ from tubecnn.data.table import write_table
 from tubecnn.errors import UserError
 from tubecnn.files import write_text
 from tubecnn.reporting.comparison import Row, Run, comparison_figure, group_runs, telling_settings
-from tubecnn.reporting.plots import save_png
+from tubecnn.reporting.figures import save_png
 from tubecnn.reporting.tables import markdown_table, terminal_table
 
 log = logging.getLogger(__name__)

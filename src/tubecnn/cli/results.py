@@ -10,8 +10,9 @@ from tubecnn.cli.uploads import upload_results
 from tubecnn.data.tubes_json import read_tubes, write_tubes
 from tubecnn.metrics.evaluation import evaluate
 from tubecnn.ranks import rank
+from tubecnn.reporting.figures import save_png
 from tubecnn.reporting.history import read_history
-from tubecnn.reporting.plots import confusion_figure, save_png
+from tubecnn.reporting.plots import confusion_figure
 from tubecnn.reporting.report import write_report
 from tubecnn.settings import RunSettings
 from tubecnn.structures import Annotations

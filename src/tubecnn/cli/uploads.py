@@ -8,7 +8,8 @@ from pytorch_lightning.loggers import WandbLogger
 from tubecnn.cli.trainers import Session
 from tubecnn.metrics.evaluation import Evaluation
 from tubecnn.reporting.classes import class_columns
-from tubecnn.reporting.plots import png, result_figures
+from tubecnn.reporting.figures import png
+from tubecnn.reporting.plots import result_figures
 from tubecnn.settings import Upload
 
 

@@ -7,7 +7,7 @@ from statistics import mean, stdev
 
 from matplotlib.figure import Figure
 
-from tubecnn.reporting.plots import plain, shorten
+from tubecnn.reporting.figures import plain, shorten
 
 ABSENT = "-"
 MAX_COLUMNS = 4

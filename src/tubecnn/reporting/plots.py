@@ -1,22 +1,17 @@
 """The figures of a report."""
 
-import io
-import warnings
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tubecnn.files import write_atomically
 from tubecnn.metrics.detection import MeanAveragePrecision
 from tubecnn.metrics.precision import Curve
 from tubecnn.metrics.roc import MAX_FPR, area
 from tubecnn.metrics.scoreboard import ROC, TEMPORAL, VIDEO, Scoreboard
-from tubecnn.reporting.tables import printable
+from tubecnn.reporting.figures import plain, shorten
 from tubecnn.structures import Array
 
 MAX_NUMBERED = 30  # with more classes, the counts would not fit in the cells
@@ -101,41 +96,6 @@ def confusion_figure(counts: Array, classes: Sequence[str]) -> Figure:
         colour = "white" if shares[row, column] > 0.6 else "black"
         axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, fontsize=9)
     return figure
-
-
-def shorten(name: str, length: int = 28) -> str:
-    name = printable(name)
-    return name if len(name) <= length else f"{name[: length - 1]}…"
-
-
-def plain(axes: Axes) -> Axes:
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="0.92")
-    axes.set_axisbelow(True)
-    return axes
-
-
-def png(figure: Figure) -> bytes:
-    return _render(figure, "png")
-
-
-def svg(figure: Figure) -> bytes:
-    """Its text stays text, so that the browser's fonts show any script."""
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        return _render(figure, "svg")
-
-
-def save_png(figure: Figure, path: Path) -> None:
-    with write_atomically(path) as file:
-        file.write(png(figure))
-
-
-def _render(figure: Figure, kind: str) -> bytes:
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure.savefig(buffer, format=kind, dpi=110)
-    return buffer.getvalue()
 
 
 def _unit_axes(x: str, y: str, right: float) -> tuple[Figure, Axes]:

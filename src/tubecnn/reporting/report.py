@@ -13,8 +13,9 @@ from tubecnn.metrics.evaluation import Evaluation
 from tubecnn.metrics.scoreboard import Scoreboard
 from tubecnn.reporting.classes import class_columns
 from tubecnn.reporting.examples import best_and_worst
+from tubecnn.reporting.figures import svg
 from tubecnn.reporting.history import History
-from tubecnn.reporting.plots import precision_at, result_figures, stage_figure, svg
+from tubecnn.reporting.plots import precision_at, result_figures, stage_figure
 
 HEADLINES = {
     "frame_map_50": "frame-mAP@0.5",
