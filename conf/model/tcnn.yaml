@@ -28,7 +28,7 @@ tpn:
 
 recognition:
   sampling: max
-  reduction: max  # over time: max, mean, or moments (each bin's mean and the tube's standard deviation)
+  reduction: max  # over time: max; mean; moments (means and the standard deviation); or trend (also the slope)
   bins: 1  # in time
   size: 4
   margin: 0.0

@@ -55,7 +55,7 @@ class TpnSettings(Settings):
 
 class RecognitionSettings(Settings):
     sampling: Sampling
-    reduction: Reduction | Literal["moments"]
+    reduction: Reduction | Literal["moments", "trend"]
     bins: PositiveInt
     size: PositiveInt
     margin: Amount

@@ -5,7 +5,8 @@ import torch
 from tests.builders import detector_settings
 from tubecnn import C3D, Detector
 from tubecnn.data.frames import cut_clips
-from tubecnn.inference.tube_builder import MAX_SLICES, TubeFeatures
+from tubecnn.inference.tube_builder import MAX_SLICES, TubeFeatures, through_seen_frames
+from tubecnn.models.hub import build_hub_encoder
 from tubecnn.models.tcnn import TCNN
 from tubecnn.ops.toi_pool import toi_pool
 from tubecnn.structures import Tube
@@ -13,9 +14,9 @@ from tubecnn.structures import Tube
 SIZE = (64, 96)
 
 
-def detector(*overrides):
+def detector(*overrides, encoder=None):
     settings = detector_settings("clip.size=[32,48]", "linking.max_paths=3", *overrides)
-    network = TCNN(C3D(1 / 16), settings, ["a", "b"]).eval()
+    network = TCNN(encoder or C3D(1 / 16), settings, ["a", "b"]).eval()
     network.tpn.anchors.sizes.uniform_(10, 30)
     network.recognition.dense[-1].weight.data.normal_()
     return Detector(network)
@@ -61,3 +62,18 @@ def test_a_long_tubes_features_stay_small_and_right(reduction, tolerance):
     with torch.no_grad():
         expected = head(head.merge(slices[None], torch.ones(1, 3001, dtype=torch.bool)))[0].softmax(dim=0)
         torch.testing.assert_close(features.probabilities(), expected, rtol=0, atol=tolerance)
+
+
+def test_boxes_run_straight_between_seen_frames_and_keep_their_guesses_outside():
+    guessed = Tube("a", 3, np.float32([9, 0, 7, 7, 7, 4, 9, 9])[:, None].repeat(4, axis=1))
+    assert through_seen_frames(guessed, 4).boxes[:, 0].tolist() == [9, 0, 1, 2, 3, 4, 9, 9]
+    for step in (1, 8):
+        np.testing.assert_array_equal(through_seen_frames(guessed, step).boxes, guessed.boxes)
+
+
+def test_an_encoder_that_skips_frames_gives_tubes_without_jumps(tiny_hub_model):
+    model = detector("linking.trim=false", encoder=build_hub_encoder(str(tiny_hub_model), "stage2", "stage1", 8))
+    model.network.tpn.refine.dense[-1].weight.data.normal_(std=0.05)
+    boxes = model.detect(clips(model, 24), SIZE)[0].boxes
+    np.testing.assert_allclose(boxes[8:17], np.linspace(boxes[8], boxes[16], 9), atol=1e-4)
+    assert np.abs(np.diff(boxes[16:], 2, axis=0)).max() > 0.1

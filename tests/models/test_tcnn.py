@@ -114,3 +114,13 @@ def test_moments_are_the_bins_means_and_the_tubes_deviation():
     values = top.flatten(1)
     expected = [values[:3].mean(0), values[3:].mean(0), values.std(0, correction=0)]
     torch.testing.assert_close(merged[0, :, :, 0, 0], torch.stack(expected, dim=1))
+
+
+def test_trend_adds_a_slope_that_turns_over_when_the_tube_is_played_backwards():
+    settings = detector_settings("recognition.reduction=trend", "recognition.size=1")
+    head, top = TCNN(C3D(1 / 8), settings, ["a"]).recognition, torch.linspace(1, 3, 6).view(6, 1, 1, 1, 1)
+    boxes, present = torch.tensor([0.0, 0, 16, 16]).expand(1, 6, 8, 4), torch.ones(1, 6, 8, dtype=torch.bool)
+    for cubes, rise in ((top, 2), (top.flip(0), -2)):
+        merged = head.merge(*head.pool(cubes.expand(-1, 64, -1, -1, -1), boxes, present))
+        assert merged[0, 0].flatten().tolist() == pytest.approx([2, top.numpy().std(), rise], abs=1e-5)
+        assert head(merged).shape == (1, 2)

@@ -1,13 +1,14 @@
 import itertools
 import math
 
+import numpy as np
 import pytest
 import torch
 from torch.nn import functional as F
 from torchvision.ops import roi_align
 
 from tests.builders import random_boxes
-from tubecnn.ops.toi_pool import pool_in_space, pool_in_time, to_cells, toi_pool
+from tubecnn.ops.toi_pool import pool_in_space, pool_in_time, slope_in_time, to_cells, toi_pool
 from tubecnn.structures import CubeGeometry
 
 
@@ -86,3 +87,12 @@ def test_pixels_map_to_cells_by_the_geometry():
     box = torch.tensor([16.0, 8, 48, 32])
     assert to_cells(box, CubeGeometry(1, (1, 8, 16), (0, 3.5, 7.5))).tolist() == [1, 1, 3, 4]
     assert to_cells(box + 0.5, CubeGeometry(1, (1, 8, 16), (0, 0, 0))).tolist() == [1.5, 1.5, 3.5, 4.5]
+
+
+def test_the_slope_is_the_rise_of_the_line_through_the_present_slices(random):
+    slices, present = torch.randn(4, 7, 2, 1, 1), torch.tensor(random.random((4, 7)) < 0.6)
+    present[:, 3], present[0] = True, torch.arange(7) == 2
+    for tube, kept, found in zip(slices, present, slope_in_time(slices, present), strict=True):
+        values = tube[kept].flatten(1).numpy()
+        expected = np.polyfit(np.linspace(0, 1, len(values)), values, 1)[0] if len(values) > 1 else [0, 0]
+        np.testing.assert_allclose(found.flatten(), expected, atol=1e-5)

@@ -14,7 +14,7 @@ from tubecnn.data.sources import ClipSource
 from tubecnn.data.video import aspect_and_rate, footage_at
 from tubecnn.errors import UserError
 from tubecnn.inference.playback import UNCHANGED, Playback, adaptation
-from tubecnn.inference.tube_builder import TubeFeatures, join_pieces
+from tubecnn.inference.tube_builder import TubeFeatures, join_pieces, through_seen_frames
 from tubecnn.models.checkpoint import load_for_inference
 from tubecnn.models.tcnn import TCNN
 from tubecnn.ops.linking import Linker, Window
@@ -145,7 +145,8 @@ class Detector:
 
         for window in filter(None, windows()):
             for key, piece in window.pieces.items():
-                pieces[key].append(piece)
+                window.pieces[key] = through_seen_frames(piece, self.network.encoder.description.frame_step)
+                pieces[key].append(window.pieces[key])
             ended = sorted(set(pieces) - window.unfinished)
             finished = {key: join_pieces(pieces.pop(key), self.settings.linking.prior_frames) for key in ended}
             count = len(range(window.start, window.stop, self.settings.clip.length))

@@ -1,13 +1,26 @@
 """Collecting one tube, piece by piece, in bounded memory."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
 
+from tubecnn.data.tracks import interpolate
 from tubecnn.models.recognition import RecognitionNetwork
 from tubecnn.structures import PROPOSAL, Tube
 
 MAX_SLICES = 256
+
+
+def through_seen_frames(tube: Tube, frame_step: int) -> Tube:
+    """Draw a tube straight between the frames that the encoder looked at; the TPN had to guess the others."""
+    seen = np.arange(-tube.start % frame_step, len(tube), frame_step)
+    if frame_step == 1 or len(seen) < 2:
+        return tube
+    boxes = tube.boxes.copy()
+    boxes[seen[0] : seen[-1]] = interpolate(seen, boxes[seen], np.arange(seen[0], seen[-1]))
+    return replace(tube, boxes=boxes)
 
 
 def join_pieces(pieces: list[Tube], prior_frames: int) -> Tube:

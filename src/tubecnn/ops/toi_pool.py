@@ -109,3 +109,15 @@ def pool_in_time(slices: Tensor, present: Tensor, depth: int, reduction: Reducti
     candidates = torch.where(member[..., None, None, None], slices.unsqueeze(-5), -torch.inf)
     # Unlike amax, max sends the gradient to one input, as Eq. 1 does.
     return candidates.max(dim=-4).values.transpose(-4, -3)
+
+
+def slope_in_time(slices: Tensor, present: Tensor) -> Tensor:
+    """The least-squares line through the ``present`` (..., t) ones of slices (..., t, C, H, W).
+
+    Returns:
+        Its rise from the first of them to the last (..., C, 1, H, W); zero if there is only one.
+    """
+    last = present.sum(-1, keepdim=True) - 1
+    times = (present.cumsum(-1) - 1 - last / 2) * present / last.clamp(min=1)
+    weights = times / times.square().sum(-1, keepdim=True).clamp(min=1e-6)
+    return torch.einsum("...t,...tchw->...chw", weights.to(slices.dtype), slices).unsqueeze(-3)
