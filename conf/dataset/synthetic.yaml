@@ -9,4 +9,5 @@ dataset:
   test_videos: 96
   frames: 48
   unrelated: false  # fill idle stretches with motions that belong to no class
+  speed: 0  # pixels that a figure travels in a frame
   seed: 0

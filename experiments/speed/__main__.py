@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from experiments.speed import detection, encoder, linking, scoring, start_up, training
+from experiments.speed import commands, detection, encoder, linking, scoring, start_up, training
 from experiments.speed.timing import Row, Setting, hardware
 from tubecnn.reporting.tables import markdown_table
 
@@ -17,6 +17,7 @@ CASES = {
     "map": scoring.mean_average_precision,
     "linking": linking.long_videos,
     "start": start_up.mistakes,
+    "commands": commands.growth,
 }
 
 

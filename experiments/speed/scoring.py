@@ -18,8 +18,7 @@ FRAMES, TUBES = 175, 9  # of a video; with 910 videos, about a million boxes
 
 
 def mean_average_precision(setting: Setting, videos: int = 910) -> Iterator[Row]:
-    random = np.random.default_rng(0)
-    pairs = [_pair(str(index), CLASSES[index % len(CLASSES)], random) for index in range(videos)]
+    pairs = detections(videos)
     boxes = sum(len(tube) for predicted, _ in pairs for tube in predicted.tubes)
     for name, frame_levels in (("0.5", [0.5]), ("all", THRESHOLDS)):
         works = [partial(score, pairs, frame_levels) for score in (_ours, _plain)]
@@ -27,6 +26,11 @@ def mean_average_precision(setting: Setting, videos: int = 910) -> Iterator[Row]
         (ours, baseline), results = side_by_side(works, setting.rounds if len(frame_levels) == 1 else 1)
         work = f"Video-mAP at {len(THRESHOLDS)} thresholds and frame-mAP at {name}, {boxes:,} boxes"
         yield Row(work, ours, baseline, f"{np.abs(np.subtract(*results)).max():.0e} apart")
+
+
+def detections(videos: int) -> Pairs:
+    random = np.random.default_rng(0)
+    return [_pair(str(index), CLASSES[index % len(CLASSES)], random) for index in range(videos)]
 
 
 def _ours(pairs: Pairs, frame_levels: list[float]) -> list[float]:
@@ -46,7 +50,7 @@ def _pair(name: str, label: str, random: np.random.Generator) -> tuple[VideoReco
     """One or two actors, and detections that follow them more or less closely, a third in the right class."""
     tracks = []
     for _ in range(random.integers(1, 3)):
-        corners = random.uniform(0, 180, 2) + random.normal(0, 1, (FRAMES, 2)).cumsum(axis=0)
+        corners = random.uniform(70, 100, 2) + random.normal(0, 1, (FRAMES, 2)).cumsum(axis=0)
         tracks.append(np.hstack([corners, corners + random.uniform(50, 120, 2)]))
 
     def tube(track: np.ndarray, label: str, noise: float) -> Tube:
@@ -57,4 +61,4 @@ def _pair(name: str, label: str, random: np.random.Generator) -> tuple[VideoReco
     labels = [label if random.random() < 1 / 3 else CLASSES[random.integers(len(CLASSES))] for _ in range(TUBES)]
     found = [tube(tracks[index % len(tracks)], each, random.uniform(1, 24)) for index, each in enumerate(labels)]
     true = [tube(track, label, 0) for track in tracks]
-    return tuple(VideoRecord(name, 320, 240, FRAMES, tubes=tuple(tubes)) for tubes in (found, true))
+    return tuple(VideoRecord(name, 320, 320, FRAMES, tubes=tuple(tubes)) for tubes in (found, true))

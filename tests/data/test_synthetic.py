@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 
 from tubecnn.data.datasets.synthetic import generate_synthetic
 from tubecnn.data.tubes_json import write_tubes
@@ -60,3 +61,13 @@ def test_annotations_are_written_in_the_public_format(tmp_path):
     assert [video[key] for key in ("id", "split", "width", "height", "frames")] == ["train_0000", "train", 168, 120, 48]
     assert set(video["tubes"][0]) == {"label", "start", "boxes"}
     np.testing.assert_allclose(video["tubes"][0]["boxes"], tube.boxes, atol=0.006)
+
+
+def test_figures_travel_at_their_speed_and_stay_in_the_picture():
+    still, moving = (generate_synthetic(3, 1, speed=speed).videos[1] for speed in (0, 4))
+    shifts = moving.joints.points - still.joints.points
+    steps = np.linalg.norm(np.diff(shifts[:, 0], axis=0), axis=1)
+    assert np.median(steps) == pytest.approx(4, abs=1e-3)
+    assert steps.max() < 4.001  # less where it turns
+    sizes = [np.diff(video.tubes[0].boxes.reshape(-1, 2, 2), axis=1) for video in (still, moving)]
+    np.testing.assert_allclose(*sizes, atol=1e-3)  # no box was cut by an edge

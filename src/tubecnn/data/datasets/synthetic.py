@@ -24,23 +24,27 @@ def generate_synthetic(
     frames: Annotated[int, Field(ge=3 * MIN_SPAN, le=100_000)] = 48,
     unrelated: bool = False,
     seed: NonNegativeInt = 0,
+    speed: Annotated[float, Field(ge=0, le=100)] = 0,
 ) -> Annotations:
     """Of every three videos, one has two actors. Of every two, one has idle stretches, and a third of those
     repeat their action after a pause.
 
     Args:
         unrelated: Fill the idle stretches with motions that belong to no class.
+        speed: The pixels that a figure travels in a frame, turning back at the edges of its lane.
     """
     counts: dict[Split, int] = {"train": train_videos, "test": test_videos}
     videos = [
-        _video(split, index, frames, unrelated, np.random.default_rng([seed, part, index]))
+        _video(split, index, frames, unrelated, speed, np.random.default_rng([seed, part, index]))
         for part, (split, count) in enumerate(counts.items())
         for index in range(count)
     ]
     return Annotations(tuple(ACTIONS), tuple(videos), JOINTS)
 
 
-def _video(split: Split, index: int, frames: int, unrelated: bool, random: np.random.Generator) -> VideoRecord:
+def _video(
+    split: Split, index: int, frames: int, unrelated: bool, speed: float, random: np.random.Generator
+) -> VideoRecord:
     names = list(ACTIONS)
     # Labels turn over once in six videos, so every class meets every kind of video equally often.
     labels = [names[(index + index // 6 * 3) % len(names)]]
@@ -57,7 +61,7 @@ def _video(split: Split, index: int, frames: int, unrelated: bool, random: np.ra
             idle = zip(edges[::2], edges[1::2], strict=True)
             motions += [(start, stop, others[random.integers(len(others))]) for start, stop in idle]
         height = random.uniform(*BODY_HEIGHT)
-        joints = place(skeleton(poses(frames, motions, random)) * height, height, lane, len(labels), random)
+        joints = place(skeleton(poses(frames, motions, random)) * height, height, lane, len(labels), random, speed)
         boxes = extent(joints, height).clip(0, SIZE[::-1] * 2).astype(np.float32)
         tubes += [Tube(label, a, boxes[a:b]) for a, b in spans]
         figures.append(joints)
@@ -79,9 +83,14 @@ def _spans(frames: int, random: np.random.Generator) -> list[tuple[int, int]]:
     return [(start, start + length)]
 
 
-def place(joints: Array, height: float, lane: int, lanes: int, random: np.random.Generator) -> Array:
+def place(joints: Array, height: float, lane: int, lanes: int, random: np.random.Generator, speed: float = 0) -> Array:
     """Move joints (T, 15, 2) to a random place in one of the picture's ``lanes`` columns."""
     boxes = extent(joints, height)
     low = np.array([SIZE[1] * lane / lanes, 0]) - boxes[:, :2].min(axis=0)
     high = np.array([SIZE[1] * (lane + 1) / lanes, SIZE[0]]) - boxes[:, 2:].max(axis=0)
-    return joints + low + (high - low) * random.random(2)
+    shares = random.random(2)
+    if speed:
+        angle = random.uniform(0, 2 * np.pi)
+        travel = speed * np.arange(len(joints))[:, None, None] * [np.cos(angle), np.sin(angle)]
+        shares = 1 - np.abs(1 - (shares + travel / np.maximum(high - low, 1)) % 2)
+    return joints + low + (high - low) * shares
