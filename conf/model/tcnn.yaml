@@ -40,6 +40,7 @@ linking:
   trim: true  # false is the paper's: every tube spans its video
   min_actionness: 0.02  # linking stops when no proposal is left above this
   min_overlap: 0.1  # between one clip's last box and the next one's first, when trimming
+  link_cost: 1.0  # when trimming, a path takes in a clip if actionness plus that overlap exceeds this
   distinct_iou: 0.3  # proposals that overlap a path by more are the same actor
   max_paths: 40  # in each window
   active_ratio: 0.4  # a frame is active above this share of its path's peak score

@@ -1,20 +1,23 @@
 """From a video file to its tubes, on the CPU."""
 
+import math
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
-import numpy as np
 import torch
 from hydra import compose, initialize_config_module
 
 from experiments.speed.footage import write_dataset
 from experiments.speed.plain_c3d import plain_copy
-from experiments.speed.timing import Row, Setting, side_by_side
+from experiments.speed.timing import Row, Setting, Work, duration, side_by_side
 from tubecnn import C3D, Detector, read_video
 from tubecnn.cli.config import parse
 from tubecnn.data.video import footage_at
+from tubecnn.models import dense
+from tubecnn.ops import toi_pool
 from tubecnn.settings import DetectorSettings
 from tubecnn.structures import Tube
 from tubecnn.tasks.assembly import new_network
@@ -34,9 +37,11 @@ def paper(setting: Setting, length: int = 40, overrides: Sequence[str] = ()) -> 
     network = new_network(encoder, paper_settings(*overrides), dataset, ["tpn_init", "recognition_init"]).eval()
     plain = copy(network)
     plain._modules = {**network._modules, "encoder": plain_copy(encoder)}
-    works = [partial(Detector(network), path, 0), partial(_in_two_passes, Detector(plain), path)]
-    (ours, baseline), (found, expected) = side_by_side(works, setting.rounds)
-    note = f"{len(found)} tubes against {len(expected)}; best scores {_scores_apart(found, expected):.0e} apart"
+    twice = partial(_in_two_passes, Detector(plain), path)
+    works = [partial(Detector(network), path, 0), _with_plain_heads(twice), twice]
+    (ours, baseline, mixed), (found, expected, _) = side_by_side(works, setting.rounds)
+    apart = max(abs(a.score - b.score) for a, b in zip(found, expected, strict=True))
+    note = f"{len(found)} tubes, with scores {apart:.0e} apart; the baseline with our heads {duration(mixed)}"
     yield Row(f"The paper's T-CNN on {length} frames", ours, baseline, note)
 
 
@@ -58,5 +63,6 @@ def _in_two_passes(detector: Detector, path: Path) -> list[Tube]:
     return playback.restore(detector.classify(clips, size, detector.propose(clips, size)))
 
 
-def _scores_apart(found: Sequence[Tube], expected: Sequence[Tube]) -> float:
-    return float(np.abs(np.subtract(found[0].score, expected[0].score)))
+def _with_plain_heads(work: Work) -> Work:
+    """On torchvision's RoI pooling and ``nn.Linear``, as they come."""
+    return patch.object(toi_pool, "LARGE_SLICE", math.inf)(patch.object(dense, "MANY_WEIGHTS", math.inf)(work))

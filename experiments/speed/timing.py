@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any, ClassVar
 
 import torch
+from threadpoolctl import threadpool_info
 
 Work = Callable[[], Any]
 
@@ -46,10 +48,14 @@ def duration(seconds: float) -> str:
 
 
 def side_by_side(works: Sequence[Work], rounds: int) -> tuple[list[float], list[Any]]:
-    """Each work's median time, and its result from a first, untimed call. They take turns, so drift hits all alike."""
-    results = [work() for work in works]
-    times = [[_timed(work) for work in works] for _ in range(rounds)]
-    return [median(each) for each in zip(*times, strict=True)], results
+    """Each work's median time, and its last result. They take turns, so that drift hits all alike."""
+    times: list[list[float]] = [[] for _ in works]
+    results = [None] * len(works)
+    for _, (index, work) in product(range(rounds), enumerate(works)):
+        start = time.perf_counter()
+        results[index] = work()
+        times[index].append(time.perf_counter() - start)
+    return list(map(median, times)), results
 
 
 def peak_memory(prepare: Callable[..., Work], *arguments: Any) -> float:
@@ -61,13 +67,12 @@ def peak_memory(prepare: Callable[..., Work], *arguments: Any) -> float:
 def hardware() -> str:
     gpu = f", {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
     cpu = f"{platform.machine()} with {torch.backends.cpu.get_cpu_capability()}"
-    return f"{torch.get_num_threads()} threads of {cpu}{gpu}; torch {torch.__version__}"
-
-
-def _timed(work: Work) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    blas = {
+        f"{each['internal_api']} for {each.get('architecture')}"
+        for each in threadpool_info()
+        if each["user_api"] == "blas"
+    }
+    return f"{torch.get_num_threads()} threads of {cpu}{gpu}; torch {torch.__version__}; {', '.join(blas)}"
 
 
 def _growth(prepare: Callable[..., Work], *arguments: Any) -> float:

@@ -68,6 +68,7 @@ class LinkingSettings(Settings):
     trim: bool
     min_actionness: Fraction
     min_overlap: Fraction
+    link_cost: Amount = 1.0  # a checkpoint may lack it
     distinct_iou: Fraction
     max_paths: PositiveInt
     active_ratio: Fraction

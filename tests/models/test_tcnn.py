@@ -6,6 +6,7 @@ from tests.builders import detector_settings
 from tubecnn import C3D
 from tubecnn.errors import UserError
 from tubecnn.models.checkpoint import load_checkpoint, save_checkpoint
+from tubecnn.models.dense import WideLinear
 from tubecnn.models.norms import ScaledNorm, Standardize
 from tubecnn.models.tcnn import TCNN
 
@@ -124,3 +125,11 @@ def test_trend_adds_a_slope_that_turns_over_when_the_tube_is_played_backwards():
         merged = head.merge(*head.pool(cubes.expand(-1, 64, -1, -1, -1), boxes, present))
         assert merged[0, 0].flatten().tolist() == pytest.approx([2, top.numpy().std(), rise], abs=1e-5)
         assert head(merged).shape == (1, 2)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 37])
+def test_a_wide_layer_infers_what_it_would_give_in_training(rows):
+    layer, inputs = WideLinear(2048, 2000), torch.randn(2048, rows).T
+    with torch.no_grad():
+        inferred = layer(inputs)
+    torch.testing.assert_close(inferred, layer(inputs), atol=1e-4, rtol=0)

@@ -71,7 +71,8 @@ class C3D(Encoder):
         wanted = set(layers or self.description.layers)
         if unknown := wanted - set(LAYERS):
             raise UserError(f"C3D has no layer {min(unknown)!r}; its layers are {', '.join(LAYERS)}.")
-        cubes, x = {}, clips
+        cubes: dict[str, Tensor] = {}
+        x = clips
         for name, (_, pool) in LAYERS.items():
             last = wanted <= {*cubes, name}
             pools = [NO_POOL] if last else [NO_POOL, pool] if name in wanted and pool != NO_POOL else [pool]

@@ -3,7 +3,20 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
+
+MANY_WEIGHTS = 4_000_000
+
+
+class WideLinear(nn.Linear):
+    """A large layer infers through oneDNN, which on AMD's CPUs is twice as fast as torch's usual MKL."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        usual = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or not torch.backends.mkldnn.is_available()
+        if usual or not input.is_cpu or input.dtype != torch.float32 or self.weight.numel() < MANY_WEIGHTS:
+            return super().forward(input)
+        return super().forward(input.to_mkldnn()).to_dense()
 
 
 class DenseStack(nn.Sequential):
@@ -13,7 +26,7 @@ class DenseStack(nn.Sequential):
         widths = (inputs, *hidden)
         layers: list[nn.Module] = []
         for pair in pairwise(widths):
-            layers += [nn.Linear(*pair), nn.ReLU(inplace=True)]
+            layers += [WideLinear(*pair), nn.ReLU(inplace=True)]
         output = nn.Linear(widths[-1], outputs)
         nn.init.normal_(output.weight, std=1e-3)
         nn.init.zeros_(output.bias)

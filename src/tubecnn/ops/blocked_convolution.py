@@ -90,7 +90,7 @@ def _filter_patches(cells: Array, weight: Array) -> Array:
     """Direct convolution of a block with a margin of one cell, as a matrix product for each row."""
     planes = np.ascontiguousarray(cells.swapaxes(3, 4))
     # A row's neighbours in t and x are copied; those in y then lie side by side already.
-    shifted = sliding_window_view(planes, (3, 3), (1, 4)).transpose(0, 1, 2, 3, 5, 6, 4)  # type: ignore[call-overload]
+    shifted = sliding_window_view(planes, (3, 3), (1, 4)).transpose(0, 1, 2, 3, 5, 6, 4)
     rows, taps = shifted.reshape(*shifted.shape[:2], -1, shifted.shape[6]), 9 * cells.shape[4]
     patches = sliding_window_view(rows, 3 * taps, 2)[:, :, ::taps]
     return patches @ weight.transpose(3, 1, 2, 4, 0).reshape(3 * taps, -1).copy()

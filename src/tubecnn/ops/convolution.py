@@ -33,7 +33,8 @@ def convolve_and_pool(cubes: Tensor, weight: Tensor, bias: Tensor, pools: Sequen
 
 
 def _suits_blocks(cubes: Tensor, weight: Tensor) -> bool:
-    if torch.jit.is_tracing() or torch.compiler.is_compiling():  # they cannot follow NumPy
+    # A tracer cannot follow NumPy.
+    if torch.jit.is_tracing() or torch.compiler.is_compiling():  # type: ignore[attr-defined]
         return False
     return (
         all(each.device.type == "cpu" and each.dtype == torch.float32 for each in (cubes, weight))

@@ -115,7 +115,7 @@ class Linker:
         """One proposal for each column, or -1 where the path has none."""
         if actionness.max() >= self.settings.min_actionness:
             if self.settings.trim:
-                return link_partial(actionness, overlaps, self.settings.min_overlap)
+                return link_partial(actionness, overlaps, self.settings.min_overlap, self.settings.link_cost)
             for path in link_whole(actionness, overlaps, 1)[0]:
                 return path
         return np.full(len(actionness), -1)

@@ -40,16 +40,16 @@ def link_whole(actionness: Array, overlaps: Array, count: int) -> tuple[Array, A
     return best_paths(actionness / len(actionness), overlaps / max(len(overlaps), 1), count)
 
 
-def link_partial(actionness: Array, overlaps: Array, min_overlap: float) -> Array:
+def link_partial(actionness: Array, overlaps: Array, min_overlap: float, cost: float = 1.0) -> Array:
     """The best path that may start and end at any clip: one node a clip (m,), -1 where it has none.
 
-    It sums Eq. 2's terms and pays 1 for each link, so a path takes in a clip only when actionness plus
-    overlap exceeds 1. Links under ``min_overlap`` would jump between actors and are barred.
+    It sums Eq. 2's terms and pays ``cost`` for each link, so a path takes in a clip only when actionness plus
+    overlap exceeds that. Links under ``min_overlap`` would jump between actors and are barred.
     """
     clips, width = actionness.shape
     before, after = width, width + 1  # two more nodes a column, for the time outside the path
     edges = np.full((clips - 1, width + 2, width + 2), -np.inf)
-    edges[:, :width, :width] = np.where(overlaps >= min_overlap, overlaps - 1, -np.inf)
+    edges[:, :width, :width] = np.where(overlaps >= min_overlap, overlaps - cost, -np.inf)
     edges[:, before, :after] = edges[:, :width, after] = edges[:, after, after] = 0
     path = best_paths(np.pad(actionness, ((0, 0), (0, 2))), edges, 1)[0][0]
     return np.where(path < width, path, -1)
