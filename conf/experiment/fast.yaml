@@ -2,7 +2,7 @@
 # The detector for a CPU: small heads on a frozen DINOv2, whose features are cached.
 defaults:
   - override /model: tcnn
-  - override /encoder: dinov2
+  - override /encoder: dinov2_base
 
 clip:
   size: [168, 224]
@@ -20,8 +20,7 @@ tpn:
 
 recognition:
   sampling: align
-  reduction: moments
-  bins: 2
+  reduction: trend
   margin: 0.0
   normalize: standard
   hidden: []

@@ -1,4 +1,9 @@
 # @package _global_
 defaults:
   - fast
+  - override /encoder: dinov2_sparse
   - override /dataset: jhmdb
+  - _self_
+
+linking:
+  link_cost: 0.5  # boxes overlap less when they are eight frames apart
