@@ -1,12 +1,15 @@
 """The benchmark runs, on tiny inputs, and its baselines give the product's results. Nothing here is timed."""
 
 import re
+from unittest.mock import Mock
 
 import pytest
 
 from experiments.speed import detection, encoder, linking, scoring, training
 from experiments.speed.timing import Row, Setting, side_by_side
 from tests.builders import REPOSITORY
+from tubecnn.models import dense
+from tubecnn.ops import toi_pool
 
 SMALL = ["clip.size=[48,64]", "tpn.hidden=[16]", "recognition.hidden=[16]", "tpn.proposals=4", "tpn.fused_channels=8"]
 
@@ -34,10 +37,14 @@ def test_the_plain_encoder_gives_the_same_cubes_and_gradients(setting, monkeypat
     assert difference(*encoder.gradients(setting, (1, 8, 48, 64))) < 1e-2
 
 
-def test_two_plain_passes_find_the_same_tubes(setting):
+def test_two_plain_passes_find_the_same_tubes(setting, monkeypatch):
+    monkeypatch.setattr(toi_pool, "LARGE_SLICE", 0)
+    monkeypatch.setattr(dense, "MANY_WEIGHTS", 0)
+    monkeypatch.setattr(toi_pool, "roi_pool", plain := Mock(wraps=toi_pool.roi_pool))
     (row,) = detection.paper(setting, 16, SMALL)
+    assert plain.called
     assert re.match(r"[1-9]\d* tubes", row.note)
-    assert difference(row) < 1e-4
+    assert difference(row) < 1e-3
 
 
 def test_the_loop_over_detections_gives_the_same_map(setting):

@@ -40,8 +40,7 @@ def paper(setting: Setting, length: int = 40, overrides: Sequence[str] = ()) -> 
     twice = partial(_in_two_passes, Detector(plain), path)
     works = [partial(Detector(network), path, 0), _with_plain_heads(twice), twice]
     (ours, baseline, mixed), (found, expected, _) = side_by_side(works, setting.rounds)
-    apart = max(abs(a.score - b.score) for a, b in zip(found, expected, strict=True))
-    note = f"{len(found)} tubes, with scores {apart:.0e} apart; the baseline with our heads {duration(mixed)}"
+    note = f"{len(found)} tubes, {_apart(found, expected):.0e} apart; the baseline with our heads {duration(mixed)}"
     yield Row(f"The paper's T-CNN on {length} frames", ours, baseline, note)
 
 
@@ -66,3 +65,12 @@ def _in_two_passes(detector: Detector, path: Path) -> list[Tube]:
 def _with_plain_heads(work: Work) -> Work:
     """On torchvision's RoI pooling and ``nn.Linear``, as they come."""
     return patch.object(toi_pool, "LARGE_SLICE", math.inf)(patch.object(dense, "MANY_WEIGHTS", math.inf)(work))
+
+
+def _apart(found: Sequence[Tube], expected: Sequence[Tube]) -> float:
+    """The largest difference between a tube and the nearest of its class, in score or in pixels."""
+
+    def distance(a: Tube, b: Tube) -> float:
+        return max(abs(a.score - b.score), abs(a.boxes - b.boxes).max()) if a.label == b.label else math.inf
+
+    return max(min(distance(a, b) for b in expected) for a, _ in zip(found, expected, strict=True))

@@ -10,9 +10,10 @@ from tubecnn.structures import Array, Tube, VideoRecord
 
 Pairs = Sequence[tuple[VideoRecord, VideoRecord]]  # predicted, true
 Entries = dict[str, list[tuple[Hashable, float, Any]]]  # each class's places, scores, and boxes or tubes
+Overlaps = Callable[[list[Any], Any], Array]
 
 
-def frame_map(pairs: Pairs, threshold: float) -> float:
+def frame_map(pairs: Pairs, thresholds: Sequence[float]) -> list[float]:
     def boxes(videos: Sequence[VideoRecord]) -> Entries:
         entries: Entries = defaultdict(list)
         for video in videos:
@@ -22,10 +23,10 @@ def frame_map(pairs: Pairs, threshold: float) -> float:
                     entries[tube.label].append(((video.id, tube.start + index), score or 0, box))
         return entries
 
-    return _mean_ap(*map(boxes, zip(*pairs, strict=True)), lambda rivals, box: _iou(np.array(rivals), box), threshold)
+    return _mean_aps(*map(boxes, zip(*pairs, strict=True)), lambda rivals, box: _iou(np.array(rivals), box), thresholds)
 
 
-def video_map(pairs: Pairs, threshold: float) -> float:
+def video_map(pairs: Pairs, thresholds: Sequence[float]) -> list[float]:
     def tubes(videos: Sequence[VideoRecord]) -> Entries:
         entries: Entries = defaultdict(list)
         for video in videos:
@@ -36,17 +37,23 @@ def video_map(pairs: Pairs, threshold: float) -> float:
     def overlaps(rivals: list[Tube], tube: Tube) -> Array:
         return np.array([_tube_iou(rival, tube) for rival in rivals])
 
-    return _mean_ap(*map(tubes, zip(*pairs, strict=True)), overlaps, threshold)
+    return _mean_aps(*map(tubes, zip(*pairs, strict=True)), overlaps, thresholds)
 
 
-def _mean_ap(found: Entries, truth: Entries, overlaps: Callable[[list[Any], Any], Array], threshold: float) -> float:
+def _mean_aps(found: Entries, truth: Entries, overlaps: Overlaps, thresholds: Sequence[float]) -> list[float]:
+    for entries in found.values():
+        entries.sort(key=lambda entry: -entry[1])
+    return [_mean_ap(found, truth, overlaps, threshold) for threshold in thresholds]
+
+
+def _mean_ap(found: Entries, truth: Entries, overlaps: Overlaps, threshold: float) -> float:
     areas = []
     for label, entries in truth.items():
         free = defaultdict(list)
         for place, _, item in entries:
             free[place].append(item)
         hits, points = 0, [(0.0, 1.0)]
-        for rank, (place, _, item) in enumerate(sorted(found[label], key=lambda entry: -entry[1]), start=1):
+        for rank, (place, _, item) in enumerate(found[label], start=1):
             if free.get(place):
                 values = overlaps(free[place], item)
                 if values.max() >= threshold:

@@ -22,8 +22,7 @@ def mean_average_precision(setting: Setting, videos: int = 910) -> Iterator[Row]
     boxes = sum(len(tube) for predicted, _ in pairs for tube in predicted.tubes)
     for name, frame_levels in (("0.5", [0.5]), ("all", THRESHOLDS)):
         works = [partial(score, pairs, frame_levels) for score in (_ours, _plain)]
-        # The loop takes minutes at all thresholds, and long runs need no median.
-        (ours, baseline), results = side_by_side(works, setting.rounds if len(frame_levels) == 1 else 1)
+        (ours, baseline), results = side_by_side(works, setting.rounds)
         work = f"Video-mAP at {len(THRESHOLDS)} thresholds and frame-mAP at {name}, {boxes:,} boxes"
         yield Row(work, ours, baseline, f"{np.abs(np.subtract(*results)).max():.0e} apart")
 
@@ -42,8 +41,7 @@ def _ours(pairs: Pairs, frame_levels: list[float]) -> list[float]:
 
 
 def _plain(pairs: Pairs, frame_levels: list[float]) -> list[float]:
-    frames = [plain_map.frame_map(pairs, level) for level in frame_levels]
-    return frames + [plain_map.video_map(pairs, level) for level in THRESHOLDS]
+    return plain_map.frame_map(pairs, frame_levels) + plain_map.video_map(pairs, THRESHOLDS)
 
 
 def _pair(name: str, label: str, random: np.random.Generator) -> tuple[VideoRecord, VideoRecord]:

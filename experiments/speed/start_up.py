@@ -8,7 +8,7 @@ from functools import partial
 from experiments.speed.timing import Row, Setting, side_by_side
 
 LINES = {
-    "`--help`": ["train --help", "predict --help"],
+    "Help": ["train --help", "predict --help"],
     "A mistyped key": ["train dataset.rot=here", "predict checkpont=model.ckpt"],
     "A missing path": [
         "train dataset=jhmdb dataset.root=absent",

@@ -25,7 +25,7 @@ def steps(setting: Setting, overrides: Sequence[str] = ()) -> Iterator[Row]:
     gpu = torch.cuda.is_available()
     warm_up, timed = (50, 60 * setting.rounds) if gpu else (1, setting.rounds)
     ours = _train(setting.folder / "ours", warm_up, timed, overrides)
-    plain = _train(setting.folder / "plain", warm_up, timed, [*overrides, *PLAIN, "+trainer.benchmark=false"])
+    plain = _train(setting.folder / "plain", warm_up, timed, [*overrides, *PLAIN])
     notes = [f"{PAPER_STEPS:,} steps in {ours['seconds'] * PAPER_STEPS / 3600:.2f} h"]
     if gpu:
         notes.append(f"the GPU is busy {ours['busy']:.0f} % of the time")

@@ -2,6 +2,7 @@ import csv
 import signal
 import subprocess
 import sys
+from copy import deepcopy
 
 import pytest
 import torch
@@ -10,6 +11,7 @@ import yaml
 from tests.builders import REPOSITORY, TINY, assert_same, config, read, sports1m_state, train, weights, write_jhmdb
 from tubecnn import Detector
 from tubecnn.cli.config import parse
+from tubecnn.cli.run_folder import RunFolder
 from tubecnn.data.sources import FrameSource
 from tubecnn.models.checkpoint import load_checkpoint
 from tubecnn.reporting.history import read_history
@@ -123,6 +125,7 @@ def test_each_head_trains_alone_and_recognition_completes_a_tpn(tmp_path):
 def test_init_fine_tunes_on_other_classes(finished, tmp_path):
     root = write_jhmdb(tmp_path / "jhmdb")
     reader = ["~dataset.train_videos", "~dataset.test_videos", "~dataset.frames", "~dataset.unrelated", "~dataset.seed"]
+    reader += ["~dataset.speed"]
     reader += ["dataset._target_=tubecnn.data.datasets.jhmdb.read_jhmdb", f"+dataset.root={root}", "+dataset.split=1"]
     options = [*reader, "debug=smoke", "logger=csv", f"init={finished / 'model.ckpt'}"]
     train(*options, "schedule.tpn.lr=0", "schedule.recognition.lr=0", f"output={tmp_path / 'a'}")
@@ -266,3 +269,14 @@ def test_a_run_killed_in_every_stage_ends_on_the_same_weights_and_pool(tmp_path)
     assert len(read(tmp_path / "killed", "run.json")["resumed"]) == 4
     starts = {"a": 0, "b": 4, "c": 8, "d": 12}
     assert read_history(tmp_path / "killed/csv", starts) == read_history(tmp_path / "whole/csv", starts) != {}
+
+
+def test_a_run_and_checkpoint_of_0_1_0_lack_the_later_settings_and_open_as_they_were(finished, tmp_path):
+    new = RunFolder(finished).read_config()
+    old, content = deepcopy(new), torch.load(finished / "model.ckpt")
+    del old["linking"]["link_cost"], old["dataset"]["speed"], content["settings"]["linking"]["link_cost"]
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(old))
+    torch.save(content, tmp_path / "model.ckpt")
+    assert RunFolder(tmp_path).holds(new)
+    assert not RunFolder(tmp_path).holds({**new, "linking": {**new["linking"], "link_cost": 0.5}})
+    assert Detector.load(tmp_path / "model.ckpt").settings == Detector.load(finished / "model.ckpt").settings

@@ -71,8 +71,14 @@ def test_boxes_run_straight_between_seen_frames_and_keep_their_guesses_outside()
         np.testing.assert_array_equal(through_seen_frames(guessed, step).boxes, guessed.boxes)
 
 
-def test_an_encoder_that_skips_frames_gives_tubes_without_jumps(tiny_hub_model):
-    model = detector("linking.trim=false", encoder=build_hub_encoder(str(tiny_hub_model), "stage2", "stage1", 8))
+@pytest.mark.parametrize("window", [2, 64])
+def test_an_encoder_that_skips_frames_gives_tubes_without_jumps(tiny_hub_model, window):
+    model = detector(
+        "linking.trim=false",
+        f"linking.window={window}",
+        "linking.lookahead=1",
+        encoder=build_hub_encoder(str(tiny_hub_model), "stage2", "stage1", 8),
+    )
     model.network.tpn.refine.dense[-1].weight.data.normal_(std=0.05)
     boxes = model.detect(clips(model, 24), SIZE)[0].boxes
     np.testing.assert_allclose(boxes[8:17], np.linspace(boxes[8], boxes[16], 9), atol=1e-4)

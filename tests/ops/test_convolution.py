@@ -1,14 +1,19 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import numpy as np
 import pytest
 import torch
+from threadpoolctl import threadpool_info
+from torch import nn
 from torch.nn import functional as F
 
 from tubecnn import C3D
 from tubecnn.ops import blocked_convolution, convolution, winograd
 from tubecnn.ops.blocked_convolution import NO_POOL
-from tubecnn.ops.blocks import cut_blocks
+from tubecnn.ops.blocks import cut_blocks, in_threads
+from tubecnn.ops.constants import constant
 from tubecnn.ops.convolution import convolve_and_pool
 
 POOLS = [NO_POOL, (1, 2, 2), (2, 2, 2)]
@@ -28,11 +33,11 @@ def blocked(monkeypatch):
 def layer(random, channels):
     filters, shape = int(random.integers(1, 150)), random.integers(1, [4, 11, 30, 30]).tolist()
     cubes = torch.randn(shape[0], channels, *shape[1:])
-    return cubes, torch.randn(filters, channels, 3, 3, 3), torch.randn(filters)
+    return cubes, nn.Conv3d(channels, filters, 3, padding=1).requires_grad_(False)
 
 
-def plain(cubes, weight, bias):
-    active = F.relu(F.conv3d(cubes.double(), weight.double(), bias.double(), padding=1))
+def plain(cubes, conv):
+    active = F.relu(F.conv3d(cubes.double(), conv.weight.double(), conv.bias.double(), padding=1))
     return [F.max_pool3d(active, pool, ceil_mode=True).float() for pool in POOLS]
 
 
@@ -57,14 +62,15 @@ def test_gradients_equal_the_plain_convolutions(random, blocked, cells, monkeypa
     inputs = [each.requires_grad_() for each in layer(random, 9)]
     found, expected = convolve_and_pool(*inputs, [NO_POOL])[0], plain(*inputs)[0]
     upstream = torch.randn_like(expected) * ((found > 0) == (expected > 0))  # rounding may tip a ReLU at zero
-    assert_near(torch.autograd.grad(found, inputs, upstream), torch.autograd.grad(expected, inputs, upstream))
+    leaves = [inputs[0], *inputs[1].parameters()]
+    assert_near(torch.autograd.grad(found, leaves, upstream), torch.autograd.grad(expected, leaves, upstream))
     assert len(blocked) == 2
 
 
 @pytest.mark.parametrize("depth", [1, 2])
 def test_cubes_of_one_or_two_cells_a_side(blocked, depth):
     for height, width in product([1, 2, 3], repeat=2):
-        inputs = torch.randn(2, 8, depth, height, width), torch.randn(5, 8, 3, 3, 3), torch.randn(5)
+        inputs = torch.randn(2, 8, depth, height, width), nn.Conv3d(8, 5, 3, padding=1).requires_grad_(False)
         assert_near(convolve_and_pool(*inputs, POOLS), plain(*inputs))
     assert len(blocked) == 9
 
@@ -108,3 +114,29 @@ def test_other_types_take_the_plain_way(blocked, random):
     inputs = [each.double() for each in layer(random, 8)]
     assert_near([each.float() for each in convolve_and_pool(*inputs, POOLS)], plain(*inputs))
     assert not blocked
+
+
+def test_a_hook_on_a_layer_is_called(blocked):
+    encoder, seen = C3D(1 / 8), []
+    encoder.conv2.register_forward_hook(lambda _, __, sums: seen.append(sums))
+    assert encoder(torch.randn(1, 3, 8, 32, 32))["conv2"].equal(seen[0].relu())
+    assert blocked
+
+
+def test_exporting_leaves_no_fake_constant_behind():
+    class Shift(nn.Module):
+        def forward(self, values):
+            return values + constant([1.25, 2.75], values)
+
+    torch.export.export(Shift(), (torch.zeros(2),))
+    assert Shift()(torch.zeros(2)).tolist() == [1.25, 2.75]
+
+
+def test_overlapping_calls_leave_the_blas_its_threads():
+    def work(seconds):
+        return list(in_threads(time.sleep, [seconds]))
+
+    before = threadpool_info()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, [0.05, 0.1]))
+    assert threadpool_info() == before

@@ -96,3 +96,9 @@ def test_the_slope_is_the_rise_of_the_line_through_the_present_slices(random):
         values = tube[kept].flatten(1).numpy()
         expected = np.polyfit(np.linspace(0, 1, len(values)), values, 1)[0] if len(values) > 1 else [0, 0]
         np.testing.assert_allclose(found.flatten(), expected, atol=1e-5)
+
+
+def test_boxes_that_are_not_numbers_still_pool_by_rows(monkeypatch):
+    monkeypatch.setattr("tubecnn.ops.toi_pool.LARGE_SLICE", 0)
+    tubes = torch.tensor([[math.nan] * 4, [2, 2, math.nan, math.inf]]).view(1, 2, 1, 4)
+    assert toi_pool(torch.ones(1, 1, 1, 5, 5), tubes, (1, 2, 2)).eq(1).all()

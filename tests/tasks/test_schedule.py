@@ -6,8 +6,10 @@ import torch
 from tests.builders import TINY, config, detector_settings, train
 from tubecnn import C3D
 from tubecnn.cli.config import parse
+from tubecnn.data.datasets.synthetic import generate_synthetic
 from tubecnn.models.tcnn import TCNN
 from tubecnn.settings import RunSettings, TcnnTraining
+from tubecnn.tasks.assembly import new_network
 from tubecnn.tasks.schedule import plan_stages
 from tubecnn.tasks.stage import StageModule, rate_factor
 
@@ -55,3 +57,15 @@ def test_a_short_schedule_learns_to_find_unseen_actors(tmp_path):
 def test_warm_up_rises_to_the_peak(name):
     plan = PAPER.schedule.tpn.model_copy(update={"steps": 100, "warmup": 0.04, "decay": name})
     assert [rate_factor(step, plan) for step in range(5)] == pytest.approx([0.25, 0.5, 0.75, 1, 1], abs=0.01)
+
+
+@pytest.mark.parametrize(("reduction", "bins", "inherited"), [("moments", 2, True), ("trend", 1, False)])
+def test_init_keeps_a_classifier_only_if_its_features_mean_the_same(reduction, bins, inherited):
+    def settings(reduction, bins):
+        return detector_settings(f"recognition.reduction={reduction}", f"recognition.bins={bins}")
+
+    videos = generate_synthetic(1, 1)
+    parent = TCNN(C3D(1 / 8), settings("moments", 2), videos.classes)
+    child = new_network(parent, settings(reduction, bins), videos, ["tpn_init", "recognition_init"])
+    assert child.recognition.dense[0].weight.equal(parent.recognition.dense[0].weight) == inherited
+    assert child.tpn.refine.fuse.weight.equal(parent.tpn.refine.fuse.weight)

@@ -22,7 +22,8 @@ class Progress(pl.Callback):
     def on_train_batch_end(
         self, trainer: pl.Trainer, pl_module: pl.LightningModule, outputs: Any, *_: Any, **__: Any
     ) -> None:
-        if self._steps.update() and outputs:  # only when the bar was redrawn: reading the loss waits for the GPU
+        self._steps.update()
+        if outputs and (pl_module.device.type == "cpu" or trainer.global_step % 20 == 0):  # reading waits for a GPU
             self._steps.set_postfix(loss=f"{outputs['loss'].item():.3f}", refresh=False)
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:

@@ -18,6 +18,8 @@ from tubecnn.files import write_json, write_text
 
 # Settings that change how a run goes, but not what it computes.
 INCIDENTAL = ("output", "resume", "objective", "logger", "upload.", "callbacks.gpu", "data.workers", "data.cache_gb")
+# Settings that a stored run may lack: the value that it ran with, and a setting that is always beside it.
+IMPLIED = {"linking.link_cost": (1.0, "linking.trim"), "dataset.speed": (0, "dataset.unrelated")}
 
 # A model's main validation metric is the first of these that it has.
 MAIN_VALIDATION = ("val/video_map_50", "val/cv_accuracy", "val/accuracy", "val/proposal_video_ap_50_95")
@@ -100,4 +102,5 @@ class RunFolder:
 
 def essential(config: Config) -> dict[str, Any]:
     """The settings that shape a run's results, by their keys on the command line."""
-    return {key: value for key, value in flatten(config).items() if not key.startswith(INCIDENTAL)}
+    settings = {key: value for key, value in flatten(config).items() if not key.startswith(INCIDENTAL)}
+    return settings | {key: settings.get(key, value) for key, (value, beside) in IMPLIED.items() if beside in settings}

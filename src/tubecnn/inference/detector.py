@@ -133,7 +133,7 @@ class Detector:
         self, clips: Iterable[tuple[Proposals, Tensor]]
     ) -> Iterator[tuple[Window, list[Tensor], dict[int, Tube]]]:
         """Each settled window, its clips' top cubes, and the tubes that end with it."""
-        linker = Linker(self.settings.linking)
+        linker, step = Linker(self.settings.linking), self.network.encoder.description.frame_step
         tops: list[Tensor] = []
         pieces: dict[int, list[Tube]] = defaultdict(list)
 
@@ -145,10 +145,10 @@ class Detector:
 
         for window in filter(None, windows()):
             for key, piece in window.pieces.items():
-                window.pieces[key] = through_seen_frames(piece, self.network.encoder.description.frame_step)
+                window.pieces[key] = through_seen_frames(piece, step)
                 pieces[key].append(window.pieces[key])
             ended = sorted(set(pieces) - window.unfinished)
-            finished = {key: join_pieces(pieces.pop(key), self.settings.linking.prior_frames) for key in ended}
+            finished = {key: join_pieces(pieces.pop(key), self.settings.linking.prior_frames, step) for key in ended}
             count = len(range(window.start, window.stop, self.settings.clip.length))
             yield window, tops[:count], finished
             del tops[:count]

@@ -23,7 +23,7 @@ def through_seen_frames(tube: Tube, frame_step: int) -> Tube:
     return replace(tube, boxes=boxes)
 
 
-def join_pieces(pieces: list[Tube], prior_frames: int) -> Tube:
+def join_pieces(pieces: list[Tube], prior_frames: int, frame_step: int = 1) -> Tube:
     """One proposal from the linker's consecutive pieces.
 
     Its score is the mean of its frames', shrunk as if ``prior_frames`` more frames had scored nothing: a few
@@ -31,7 +31,8 @@ def join_pieces(pieces: list[Tube], prior_frames: int) -> Tube:
     """
     scores = np.concatenate([piece.frame_scores for piece in pieces if piece.frame_scores is not None])
     score = float(scores.sum(dtype=np.float64) / (len(scores) + prior_frames))
-    return Tube(PROPOSAL, pieces[0].start, np.concatenate([piece.boxes for piece in pieces]), score)
+    boxes = np.concatenate([piece.boxes for piece in pieces])
+    return through_seen_frames(Tube(PROPOSAL, pieces[0].start, boxes, score), frame_step)
 
 
 class TubeFeatures:

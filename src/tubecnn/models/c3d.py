@@ -76,8 +76,7 @@ class C3D(Encoder):
         for name, (_, pool) in LAYERS.items():
             last = wanted <= {*cubes, name}
             pools = [NO_POOL] if last else [NO_POOL, pool] if name in wanted and pool != NO_POOL else [pool]
-            conv = self.get_submodule(name)
-            results = convolve_and_pool(x, cast(Tensor, conv.weight), cast(Tensor, conv.bias), pools)
+            results = convolve_and_pool(x, cast(nn.Conv3d, self.get_submodule(name)), pools)
             if name in wanted:
                 cubes[name] = results[0]
             if last:

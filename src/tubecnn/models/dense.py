@@ -5,6 +5,9 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
+
+from tubecnn.ops.tracing import is_tracing
 
 MANY_WEIGHTS = 4_000_000
 
@@ -13,10 +16,11 @@ class WideLinear(nn.Linear):
     """A large layer infers through oneDNN, which on AMD's CPUs is twice as fast as torch's usual MKL."""
 
     def forward(self, input: Tensor) -> Tensor:
-        usual = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or not torch.backends.mkldnn.is_available()
-        if usual or not input.is_cpu or input.dtype != torch.float32 or self.weight.numel() < MANY_WEIGHTS:
-            return super().forward(input)
-        return super().forward(input.to_mkldnn()).to_dense()
+        suits = input.is_cpu and input.dtype == torch.float32 and self.weight.numel() >= MANY_WEIGHTS
+        barred = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or is_tracing()
+        if suits and not barred and torch.backends.mkldnn.is_available():
+            return F.linear(input.to_mkldnn(), self.weight, self.bias).to_dense()
+        return super().forward(input)
 
 
 class DenseStack(nn.Sequential):

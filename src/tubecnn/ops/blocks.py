@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise, product
+from threading import RLock
 from typing import TypeVar
 
 import numpy as np
@@ -45,8 +46,11 @@ def read_block(cubes: Array, block: Block, margins: Sequence[int]) -> Array:
 
 def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
     """``map`` on as many threads as torch has. Each job keeps to one core, and so to that core's cache."""
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(torch.get_num_threads()) as pool:
+    # Some BLAS builds have one limit for the process, and others one for each thread.
+    limit = partial(_libraries().limit, limits=1, user_api="blas")
+    with _one_caller, limit(), ThreadPoolExecutor(torch.get_num_threads(), initializer=limit) as pool:
         yield from pool.map(work, jobs)
 
 
 _libraries = cache(ThreadpoolController)
+_one_caller = RLock()  # or a second would take the lowered limit for the one to restore

@@ -6,9 +6,13 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from tubecnn.ops.tracing import is_tracing
+
 
 def constant(values: Iterable[float], like: Tensor) -> Tensor:
     """``like.new_tensor(values)``, made once: each copy to a GPU would wait for all its queued work. Read only."""
+    if is_tracing():
+        return like.new_tensor(values)
     return _constant(tuple(values), like.dtype, like.device)
 
 

@@ -1,14 +1,15 @@
 """One step of C3D: a padded 3x3x3 convolution, ReLU and max-pooling, by whichever way is fastest."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from tubecnn.ops import blocked_convolution as blocked
 from tubecnn.ops.blocked_convolution import FEW_CHANNELS, NO_POOL, Pool
+from tubecnn.ops.tracing import is_tracing
 from tubecnn.structures import Array
 
 MIN_FILTERS = 64
@@ -16,9 +17,10 @@ MIN_PRODUCTS = 8e8  # of a direct convolution; with less, starting the threads c
 MAX_THREADS = 16  # the blocked way's threads share one interpreter, and torch's do not
 
 
-def convolve_and_pool(cubes: Tensor, weight: Tensor, bias: Tensor, pools: Sequence[Pool]) -> list[Tensor]:
-    """Convolve (N, C, T, H, W) with (K, C, 3, 3, 3), and give it after ReLU and each of ``pools``, which round up."""
-    if _suits_blocks(cubes, weight):
+def convolve_and_pool(cubes: Tensor, conv: nn.Conv3d, pools: Sequence[Pool]) -> list[Tensor]:
+    """Convolve (N, C, T, H, W), and give the result after ReLU and each of ``pools``, which round up."""
+    if _suits_blocks(cubes, conv):
+        weight, bias = conv.weight, cast(Tensor, conv.bias)
         if not (torch.is_grad_enabled() and (cubes.requires_grad or weight.requires_grad or bias.requires_grad)):
             results = blocked.convolve(_array(cubes), weight.detach().numpy(), bias.detach().numpy(), pools)
             return [_tensor(result) for result in results]
@@ -27,21 +29,20 @@ def convolve_and_pool(cubes: Tensor, weight: Tensor, bias: Tensor, pools: Sequen
             return [_max_pool(active, pool) for pool in pools]
     # On a CPU, torch 2.14's bfloat16 conv3d returns garbage weight gradients for cubes of depth 2.
     with torch.autocast("cpu", enabled=False):
-        sums = F.conv3d(cubes.contiguous(memory_format=torch.channels_last_3d), weight, bias, padding=1)
+        sums = conv(cubes.contiguous(memory_format=torch.channels_last_3d))
     # ReLU commutes with max-pooling, and has less to do after it.
     return [F.relu(_max_pool(sums, pool)) for pool in pools]
 
 
-def _suits_blocks(cubes: Tensor, weight: Tensor) -> bool:
-    # A tracer cannot follow NumPy.
-    if torch.jit.is_tracing() or torch.compiler.is_compiling():  # type: ignore[attr-defined]
-        return False
+def _suits_blocks(cubes: Tensor, conv: nn.Conv3d) -> bool:
+    if is_tracing() or conv._forward_hooks or conv._forward_pre_hooks or conv._backward_hooks:
+        return False  # hooks, such as those of pruning and Grad-CAM, need the module to be called
     return (
-        all(each.device.type == "cpu" and each.dtype == torch.float32 for each in (cubes, weight))
-        and cubes.ndim == weight.ndim
-        and cubes.shape[1] == weight.shape[1]
-        and len(weight) >= MIN_FILTERS
-        and cubes.numel() * len(weight) * 27 >= MIN_PRODUCTS
+        all(each.is_cpu and each.dtype == torch.float32 for each in (cubes, conv.weight))
+        and cubes.ndim == conv.weight.ndim
+        and cubes.shape[1] == conv.in_channels
+        and conv.out_channels >= MIN_FILTERS
+        and cubes.numel() * conv.out_channels * 27 >= MIN_PRODUCTS
         and torch.get_num_threads() <= MAX_THREADS
     )
 

@@ -6,6 +6,7 @@ from torch import Tensor
 from torchvision.ops import roi_pool
 
 from tubecnn.ops.constants import constant
+from tubecnn.ops.tracing import is_tracing
 from tubecnn.settings import Reduction, Sampling
 from tubecnn.structures import CubeGeometry
 
@@ -51,9 +52,10 @@ def pool_in_space(cubes: Tensor, tubes: Tensor, size: tuple[int, int], sampling:
 def _max_pool(cubes: Tensor, tubes: Tensor, size: tuple[int, int]) -> Tensor:
     clips, channels, depth, height, width = cubes.shape
     limit = constant([width - 1, height - 1], tubes)
+    tubes = tubes.nan_to_num()  # a diverged run must get as far as the check of its loss
     first = tubes[..., :2].floor().clamp(min=0).minimum(limit)
     last = (tubes[..., 2:].ceil() - 1).maximum(first).minimum(limit)  # roi_pool's corners are inclusive
-    if cubes.device.type == "cpu" and not cubes.requires_grad and channels * height * width >= LARGE_SLICE:
+    if cubes.is_cpu and not (cubes.requires_grad or is_tracing()) and channels * height * width >= LARGE_SLICE:
         return _max_pool_by_rows(cubes, torch.cat([first, last + 1], dim=-1).long(), size)
     image = torch.arange(clips * depth, device=tubes.device).view(clips, 1, depth, 1).expand_as(tubes[..., :1])
     rois = torch.cat([image, first, last], dim=-1).view(-1, 5)

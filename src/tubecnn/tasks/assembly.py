@@ -1,5 +1,6 @@
 """Putting a network and its data together before training."""
 
+import logging
 from collections.abc import Sequence
 
 import torch
@@ -11,6 +12,8 @@ from tubecnn.models.tcnn import TCNN
 from tubecnn.ops.anchors import fit_anchors
 from tubecnn.settings import DetectorSettings, Habitat, StageName
 from tubecnn.structures import Annotations
+
+log = logging.getLogger(__name__)
 
 
 def new_network(
@@ -46,6 +49,9 @@ def _inherit_heads(network: TCNN, parent: TCNN) -> None:
     for name, head in parent.heads.items():
         if name not in network.heads:
             continue
+        if name == "recognition" and _pooling(network) != _pooling(parent):
+            log.info("init= was pooled otherwise in time, so its recognition head starts afresh.")
+            continue
         state = head.state_dict()
         try:
             if name == "recognition":
@@ -53,6 +59,11 @@ def _inherit_heads(network: TCNN, parent: TCNN) -> None:
             network.heads[name].load_state_dict(state)
         except RuntimeError as error:
             raise _misfit(parent, name) from error
+
+
+def _pooling(network: TCNN) -> tuple[int, int]:
+    """What its features stand for; shapes alone would take two means for a mean and a slope."""
+    return network.settings.recognition.bins, network.recognition.extra_bins
 
 
 def _misfit(parent: TCNN, head: str) -> UserError:
