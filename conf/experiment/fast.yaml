@@ -2,7 +2,7 @@
 # The detector for a CPU: small heads on a frozen DINOv2, whose features are cached.
 defaults:
   - override /model: tcnn
-  - override /encoder: dinov2_base
+  - override /encoder: dinov2
 
 clip:
   size: [168, 224]
@@ -20,7 +20,8 @@ tpn:
 
 recognition:
   sampling: align
-  reduction: trend
+  reduction: moments
+  bins: 2
   margin: 0.0
   normalize: standard
   hidden: []

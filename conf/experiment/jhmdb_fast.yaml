@@ -7,3 +7,7 @@ defaults:
 
 linking:
   link_cost: 0.5  # boxes overlap less when they are eight frames apart
+
+recognition:
+  reduction: trend
+  bins: 1

@@ -67,7 +67,7 @@ def test_a_long_tubes_features_stay_small_and_right(reduction, tolerance):
 def test_boxes_run_straight_between_seen_frames_and_keep_their_guesses_outside():
     guessed = Tube("a", 3, np.float32([9, 0, 7, 7, 7, 4, 9, 9])[:, None].repeat(4, axis=1))
     assert through_seen_frames(guessed, 4).boxes[:, 0].tolist() == [9, 0, 1, 2, 3, 4, 9, 9]
-    for step in (1, 8):
+    for step in (1, 2, 8):
         np.testing.assert_array_equal(through_seen_frames(guessed, step).boxes, guessed.boxes)
 
 

@@ -11,12 +11,13 @@ from tubecnn.models.recognition import RecognitionNetwork
 from tubecnn.structures import PROPOSAL, Tube
 
 MAX_SLICES = 256
+NEAR_STEP = 2  # up to this stride, every frame is next to one that was seen
 
 
 def through_seen_frames(tube: Tube, frame_step: int) -> Tube:
     """Draw a tube straight between the frames that the encoder looked at; the TPN had to guess the others."""
     seen = np.arange(-tube.start % frame_step, len(tube), frame_step)
-    if frame_step == 1 or len(seen) < 2:
+    if frame_step <= NEAR_STEP or len(seen) < 2:
         return tube
     boxes = tube.boxes.copy()
     boxes[seen[0] : seen[-1]] = interpolate(seen, boxes[seen], np.arange(seen[0], seen[-1]))
