@@ -1,4 +1,4 @@
-# Three times the work for each frame that it looks at, and far better at telling actions apart.
+# Three times the work for each frame that it looks at, and better at telling J-HMDB's actions apart.
 defaults:
   - dinov2
   - _self_

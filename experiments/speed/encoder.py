@@ -62,8 +62,9 @@ def _pass(kind: type[C3D], shape: Shape) -> Work:
 
 
 def _backward(encoder: C3D, clips: Tensor) -> tuple[Tensor, ...]:
-    loss = sum(cube.square().mean() for cube in encoder(clips).values())
-    return torch.autograd.grad(loss, list(encoder.parameters()))
+    """The gradients of half the cubes' squared norm, which costs nothing to differentiate."""
+    cubes = list(encoder(clips).values())
+    return torch.autograd.grad(cubes, list(encoder.parameters()), [cube.detach() for cube in cubes])
 
 
 def _error(found: Iterable[Tensor], expected: Iterable[Tensor]) -> float:
