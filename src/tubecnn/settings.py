@@ -30,6 +30,11 @@ ScoringProtocol = Literal["voc", "act"]
 StageName = Literal["tpn_init", "recognition_init", "tpn_update", "recognition_final"]
 
 
+def is_address(weights: str) -> bool:
+    """Whether ``encoder.weights`` is to be downloaded."""
+    return weights.lower().startswith(("http://", "https://"))
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 

@@ -117,6 +117,7 @@ class VideoRecord:
         width, height, frames: 0 until the footage is measured, where the annotations do not give them.
         split: ``None`` where the annotations do not give it.
         label: The class of the whole video, where it has one.
+        score: Of that label, from a model that labels whole videos.
         group: Shared by videos cut from one source, which validation must not separate.
         subject: Who acts, for leave-one-subject-out testing.
     """
@@ -134,6 +135,7 @@ class VideoRecord:
     joints: Joints | None = None
     spans: tuple[Span, ...] = ()
     fps: float | None = None
+    score: float | None = None
 
     @property
     def size(self) -> Size:

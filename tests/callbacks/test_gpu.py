@@ -12,7 +12,7 @@ import torch
 from tests.builders import config
 from tubecnn.callbacks import gpu
 from tubecnn.callbacks.gpu import Gpu, GpuScheduler, visible_gpus
-from tubecnn.cli.devices import run_on_devices
+from tubecnn.cli.processes import run_on_devices
 from tubecnn.errors import UserError
 
 JOB = """

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from tests.builders import TINY, command, numbered_frames, read, train, write_pictures, write_video
-from tubecnn import Detector, read_video
+from tubecnn import Classifier, Detector, read_video
 from tubecnn.data.tubes_csv import read_tubes_csv
 from tubecnn.data.tubes_json import read_tubes
 from tubecnn.reporting import overlay
@@ -120,7 +120,11 @@ def test_models_that_label_whole_videos_use_the_same_command(predict, tmp_path, 
     shutil.move(tmp_path / "run/model.ckpt", tmp_path)
     (video,) = predict(write_video(tmp_path / "a.mp4", numbered_frames(20)), checkpoint=tmp_path / "model.ckpt")
     assert (video["label"] in ("jump", "kick", "sidestep", "wave"), video["tubes"]) == (True, [])
-    assert video["label"] in (tmp_path / "out/tubes.csv").read_text()
+    assert video["score"] == Classifier.load(tmp_path / "model.ckpt")(tmp_path / "a.mp4")[video["label"]]
+    assert read_tubes(tmp_path / "out/tubes.json").videos[0].score == video["score"]
+    with (tmp_path / "out/tubes.csv").open() as file:
+        (row,) = csv.DictReader(file)
+    assert (row["label"], float(row["score"])) == (video["label"], round(video["score"], 6))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.builders import REPOSITORY, TINY, command, read, train
-from tubecnn.cli.sweep import job_name
+from tubecnn.cli.job_names import job_name
 
 JOBLIB = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
 QUICK = [*TINY, "model=tpn", "data.max_videos=1"]

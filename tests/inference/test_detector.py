@@ -5,9 +5,10 @@ import torch
 from tests.builders import detector_settings
 from tubecnn import C3D, Detector
 from tubecnn.data.frames import cut_clips
-from tubecnn.inference.tube_builder import MAX_SLICES, TubeFeatures, through_seen_frames
+from tubecnn.inference.tube_features import MAX_SLICES, TubeFeatures
 from tubecnn.models.hub import build_hub_encoder
 from tubecnn.models.tcnn import TCNN
+from tubecnn.ops.interpolation import through_seen_frames
 from tubecnn.ops.toi_pool import toi_pool
 from tubecnn.structures import Tube
 
@@ -65,10 +66,10 @@ def test_a_long_tubes_features_stay_small_and_right(reduction, tolerance):
 
 
 def test_boxes_run_straight_between_seen_frames_and_keep_their_guesses_outside():
-    guessed = Tube("a", 3, np.float32([9, 0, 7, 7, 7, 4, 9, 9])[:, None].repeat(4, axis=1))
-    assert through_seen_frames(guessed, 4).boxes[:, 0].tolist() == [9, 0, 1, 2, 3, 4, 9, 9]
+    guessed = np.float32([9, 0, 7, 7, 7, 4, 9, 9])[:, None].repeat(4, axis=1)
+    assert through_seen_frames(guessed, 3, 4)[:, 0].tolist() == [9, 0, 1, 2, 3, 4, 9, 9]
     for step in (1, 2, 8):
-        np.testing.assert_array_equal(through_seen_frames(guessed, step).boxes, guessed.boxes)
+        np.testing.assert_array_equal(through_seen_frames(guessed, 3, step), guessed)
 
 
 @pytest.mark.parametrize("window", [2, 64])

@@ -8,8 +8,9 @@ from torch.nn import functional as F
 
 from tubecnn import C3D
 from tubecnn.data.datasets.jhmdb import JOINTS
+from tubecnn.data.frames import clip_starts
 from tubecnn.models.c3d import LAYERS
-from tubecnn.ops.aggregation import Aggregator, clip_starts
+from tubecnn.ops.aggregation import Aggregator
 from tubecnn.ops.joints import clip_transform, map_joints, mirror_joints, mirror_order, pool_at_joints
 from tubecnn.ops.pose import pose_features
 from tubecnn.structures import Joints

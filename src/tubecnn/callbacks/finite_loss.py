@@ -6,20 +6,18 @@ import pytorch_lightning as pl
 
 from tubecnn.errors import UserError
 from tubecnn.tasks.stage import StageModule
+from tubecnn.tasks.task import READ_EVERY
 
 
 class FiniteLoss(pl.Callback):
-    """Looks at the loss now and then, since each look waits for the GPU, and before every validation."""
-
-    def __init__(self, every: int = 20) -> None:
-        self.every = every
+    """Looks at the loss now and then, and before every validation."""
 
     def on_train_batch_end(
         self, trainer: pl.Trainer, pl_module: pl.LightningModule, outputs: Any, *_: Any, **__: Any
     ) -> None:
         if not isinstance(pl_module, StageModule):
             return
-        due = trainer.global_step % self.every == 0 or trainer.is_last_batch or trainer.global_step == trainer.max_steps
+        due = trainer.global_step % READ_EVERY == 0 or trainer.is_last_batch or trainer.global_step == trainer.max_steps
         if due and not outputs["loss"].isfinite():
             stage = pl_module.stage
             raise UserError(

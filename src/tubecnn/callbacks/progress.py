@@ -6,7 +6,7 @@ from typing import Any
 import pytorch_lightning as pl
 from tqdm import tqdm
 
-from tubecnn.tasks.task import TaskModule
+from tubecnn.tasks.task import READ_EVERY, TaskModule
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class Progress(pl.Callback):
         self, trainer: pl.Trainer, pl_module: pl.LightningModule, outputs: Any, *_: Any, **__: Any
     ) -> None:
         self._steps.update()
-        if outputs and (pl_module.device.type == "cpu" or trainer.global_step % 20 == 0):  # reading waits for a GPU
+        if outputs and (pl_module.device.type == "cpu" or trainer.global_step % READ_EVERY == 0):
             self._steps.set_postfix(loss=f"{outputs['loss'].item():.3f}", refresh=False)
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:

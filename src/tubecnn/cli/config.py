@@ -41,6 +41,11 @@ def build(values: Config, section: str) -> Any:
         raise
 
 
+def entries_of(config: Config, group: str) -> list[tuple[str, Config]]:
+    """A group's entries, less those set to null."""
+    return [(name, values) for name, values in (config.get(group) or {}).items() if values]
+
+
 def names_in(value: object, key: str) -> list[str]:
     """A list of names, where one may stand alone and a name may look like a number."""
     if value in ([], None) or isinstance(value, dict):

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from tubecnn.cli.config import Config, flatten
-from tubecnn.errors import UserError
+from tubecnn.errors import CHECKPOINT_REMEDY, UserError
+from tubecnn.settings import is_address
 
 REMEDIES = {
-    "checkpoint": "Pass the model.ckpt that `tubecnn train` wrote.",
+    "checkpoint": CHECKPOINT_REMEDY,
     "joints": "Pass COCO keypoints.",
     "model.joints": "It must be annotated, estimated or a path.",
     "encoder.weights": "Pass a Sports-1M file or address, or null to train from scratch.",
@@ -30,4 +31,4 @@ def _is_path(key: str, value: str) -> bool:
         return value not in ("annotated", "estimated")
     if key == "encoder.name":  # owner/model could be either
         return value.startswith((".", "~")) or Path(value).is_absolute()
-    return key != "encoder.weights" or not value.lower().startswith(("http://", "https://"))
+    return key != "encoder.weights" or not is_address(value)

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytorch_lightning as pl
 
 from tubecnn.cli.results import Outcome
+from tubecnn.cli.session import Session
 from tubecnn.cli.stages import run_stages
-from tubecnn.cli.trainers import Session
 from tubecnn.data.cache import shared_cache
 from tubecnn.data.datamodule import VideoDataModule
 from tubecnn.data.joint_samples import action_names

@@ -12,8 +12,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from tubecnn.cli.arguments import for_hydra
+from tubecnn.cli.job_names import register_job_names
 from tubecnn.cli.messages import explain
-from tubecnn.cli.sweep import SweepSummary, register_job_names
+from tubecnn.cli.sweep import SweepSummary
 from tubecnn.errors import UserError
 
 log = logging.getLogger(__name__)

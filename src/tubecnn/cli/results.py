@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tubecnn.cli.config import Config
 from tubecnn.cli.run_folder import RunFolder
-from tubecnn.cli.trainers import Session, open_session
+from tubecnn.cli.session import Session, open_session
 from tubecnn.cli.uploads import upload_results
 from tubecnn.data.tubes_json import read_tubes, write_tubes
 from tubecnn.metrics.evaluation import evaluate

@@ -15,11 +15,15 @@ from tubecnn.cli.config import Config, flatten
 from tubecnn.cli.provenance import provenance
 from tubecnn.errors import UserError
 from tubecnn.files import write_json, write_text
+from tubecnn.settings import LinkingSettings
 
 # Settings that change how a run goes, but not what it computes.
 INCIDENTAL = ("output", "resume", "objective", "logger", "upload.", "callbacks.gpu", "data.workers", "data.cache_gb")
 # Settings that a stored run may lack: the value that it ran with, and a setting that is always beside it.
-IMPLIED = {"linking.link_cost": (1.0, "linking.trim"), "dataset.speed": (0, "dataset.unrelated")}
+IMPLIED = {
+    "linking.link_cost": (LinkingSettings.model_fields["link_cost"].default, "linking.trim"),
+    "dataset.speed": (0, "dataset.unrelated"),
+}
 
 # A model's main validation metric is the first of these that it has.
 MAIN_VALIDATION = ("val/video_map_50", "val/cv_accuracy", "val/accuracy", "val/proposal_video_ap_50_95")

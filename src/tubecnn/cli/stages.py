@@ -9,7 +9,7 @@ import pytorch_lightning as pl
 import torch
 
 from tubecnn.callbacks.save_latest import SaveLatest
-from tubecnn.cli.trainers import Session
+from tubecnn.cli.session import Session
 from tubecnn.files import write_atomically
 from tubecnn.models.jdd import JDD
 from tubecnn.models.tcnn import TCNN

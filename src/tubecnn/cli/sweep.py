@@ -1,10 +1,9 @@
-"""A sweep's job folders, and its closing summary."""
+"""A sweep's closing summary."""
 
 import hashlib
-import re
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,27 +11,10 @@ from typing import Any, ClassVar
 from hydra.core.utils import JobReturn, JobStatus
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
-from tubecnn.cli.run_folder import INCIDENTAL
-
-NAME_LENGTH = 60
 FINISHED = "finished"
 KILLED = "failed: it was killed, perhaps for lack of memory or time"
-
-
-def job_name(overrides: Sequence[str]) -> str:
-    """The same for the same settings, so that a sweep that has grown or been reordered finds its finished jobs."""
-    pairs = [item.partition("=")[::2] for item in overrides if not item.lstrip("+~").startswith(INCIDENTAL)]
-    digest = hashlib.sha256(repr(sorted(pairs)).encode()).hexdigest()[:8]
-    words = [re.sub(r"[^\w.-]", "", f"{key.rpartition('.')[2]}-{value}", flags=re.ASCII) for key, value in pairs]
-    while len("_".join(words)) > NAME_LENGTH:
-        words.remove(max(words, key=len))
-    return "_".join([*words, digest])
-
-
-def register_job_names() -> None:
-    OmegaConf.register_new_resolver("job_name", job_name, replace=True)
 
 
 class SweepSummary(Callback):

@@ -5,8 +5,8 @@ from functools import partial
 
 from tubecnn.callbacks.mining import HardNegativeMining
 from tubecnn.cli.results import Outcome
+from tubecnn.cli.session import Session
 from tubecnn.cli.stages import run_stages
-from tubecnn.cli.trainers import Session
 from tubecnn.data.cache import shared_cache
 from tubecnn.data.datamodule import VideoDataModule
 from tubecnn.inference.answers import as_predictions

@@ -75,7 +75,7 @@ def train(config: Config, run: RunSettings, folder: RunFolder) -> None:
         raise UserError(
             f"objective={run.objective} needs validation videos, and there are none. Raise data.validation."
         )
-    from tubecnn.cli.devices import run_on_devices
+    from tubecnn.cli.processes import run_on_devices
     from tubecnn.cli.results import train_and_report
 
     run_on_devices(config, partial(train_and_report, procedure, annotations, run, folder))

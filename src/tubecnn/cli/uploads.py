@@ -5,7 +5,7 @@ import io
 from PIL import Image
 from pytorch_lightning.loggers import WandbLogger
 
-from tubecnn.cli.trainers import Session
+from tubecnn.cli.session import Session
 from tubecnn.metrics.evaluation import Evaluation
 from tubecnn.reporting.classes import class_columns
 from tubecnn.reporting.figures import png

@@ -12,7 +12,7 @@ from PIL import Image
 from torch import Tensor
 
 from tubecnn.errors import UserError
-from tubecnn.settings import ClipSettings
+from tubecnn.settings import ClipLayout, ClipSettings
 from tubecnn.structures import Array, EncoderDescription, Size, VideoRecord
 
 Item = TypeVar("Item")
@@ -47,6 +47,19 @@ def windows(items: Iterable[Item], starts: Iterable[int], length: int) -> Iterat
         held.extend(islice(numbered, start + length - (held[-1][0] + 1 if held else 0)))
         yield [item for index, item in held if index >= start]
     deque(numbered, maxlen=0)  # a producer may check its length only at its end
+
+
+def clip_starts(frames: int, length: int, layout: ClipLayout, step: int = 1) -> list[int]:
+    """Where JDD's clips begin, at multiples of ``step``. A video shorter than a clip has one, padded."""
+    last = max(0, frames - length)
+    if layout == "adjacent":
+        starts = list(range(0, frames, length))
+    elif layout == "three":
+        starts = [0, last // 2, last]
+    else:
+        # The last clip ends with the video, so that no frame is left out.
+        starts = [*range(0, last, max(1, length // 2)), last]
+    return sorted({start // step * step for start in starts})
 
 
 def clips_per_batch(clip: ClipSettings) -> int:

@@ -5,12 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tubecnn.data.limits import MAX_BOXES, refuse_over
+from tubecnn.ops.interpolation import interpolate
 from tubecnn.structures import Array, Tube
-
-
-def interpolate(frames: Array, values: Array, wanted: Array) -> Array:
-    """``values`` (n, k) at rising ``frames`` (n,), linearly at ``wanted`` (m,) and level past the ends: (m, k)."""
-    return np.stack([np.interp(wanted, frames, column) for column in values.T], axis=1).astype(np.float32)
 
 
 class TubeMaker:

@@ -16,9 +16,10 @@ from tubecnn.data.limits import MAX_BOXES, MAX_CLASSES, MAX_FRAMES, MAX_VIDEOS, 
 from tubecnn.data.media import relative_path, video_ids
 from tubecnn.data.splits import split_named
 from tubecnn.data.table import as_text, read_table, write_table
-from tubecnn.data.tracks import TubeMaker, interpolate
+from tubecnn.data.tracks import TubeMaker
 from tubecnn.data.video import footage_at
 from tubecnn.errors import UserError
+from tubecnn.ops.interpolation import interpolate
 from tubecnn.structures import Annotations, Array, Problem, Split, Tube, VideoRecord, common_label
 
 COLUMNS = ("video", "frame", "track", "label", "x1", "y1", "x2", "y2")
@@ -106,7 +107,7 @@ def write_tubes_csv(annotations: Annotations, times: Mapping[str, Array], path: 
     def rows(video: VideoRecord) -> Iterable[tuple[object, ...]]:
         name = relative_path(video.footage.path, path.parent) if video.footage and video.footage.path else video.id
         if not video.tubes:
-            yield name, "", "", video.label or "", *[""] * 6
+            yield name, "", "", video.label or "", *[""] * 4, "" if video.score is None else round(video.score, 6), ""
         for track, tube in enumerate(video.tubes):
             for frame, box in enumerate(tube.boxes, start=tube.start):
                 corners = box.astype(float).round(2).tolist()

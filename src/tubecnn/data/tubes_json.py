@@ -68,6 +68,7 @@ class _Video(_Entry):
     frames: Annotated[int, Field(gt=0, le=MAX_FRAMES)] | None = None
     fps: PositiveFloat | None = None
     label: str | None = None
+    score: float | None = None
     subject: str | None = None
     group: str | None = None
     tubes: list[_Tube] = []
@@ -142,6 +143,7 @@ def _record(video: _Video, folder: Path) -> VideoRecord:
         joints=joints,
         spans=tuple(Span(None if s.ignore else s.label, s.start_time, s.end_time, s.score) for s in video.spans or ()),
         fps=video.fps,
+        score=video.score,
     )
 
 
@@ -167,6 +169,7 @@ def _entry(video: VideoRecord, folder: Path) -> _Video:
         id=video.id,
         split=video.split,
         label=video.label,
+        score=video.score,
         subject=video.subject,
         width=video.width or None,
         height=video.height or None,

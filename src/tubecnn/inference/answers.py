@@ -1,6 +1,6 @@
 """What a trained model says about a dataset's video, in place of its truth."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tubecnn.data.sources import ClipSource
@@ -19,19 +19,25 @@ def tcnn_answer(network: TCNN, source: ClipSource, video: VideoRecord) -> VideoR
         return with_tubes(video, detector.in_dataset(video, source))
     # True tubes say where to look, but are no prediction.
     tubes = detector.classify(source.stream(video), video.size, video.tubes) if video.tubes else []
-    label = tubes[0].label if tubes else next(iter(detector.label_whole(source.stream(video))))
-    return replace(with_tubes(video, []), label=label)
+    return with_label(video, {tubes[0].label: tubes[0].score} if tubes else detector.label_whole(source.stream(video)))
 
 
 def jdd_answer(describe: Describer, video: VideoRecord) -> VideoRecord:
     joints = estimate_joints(describe.network, describe.source, video) if "joints" in describe.network.heads else None
-    label = next(iter(fused_scores(describe, replace(video, joints=joints or video.joints))))
-    return replace(with_tubes(video, []), label=label, joints=joints)
+    scores = fused_scores(describe, replace(video, joints=joints or video.joints))
+    return replace(with_label(video, scores), joints=joints)
 
 
 def with_tubes(video: VideoRecord, tubes: Sequence[Tube]) -> VideoRecord:
     """With these ``tubes``, best first, and nothing of the truth."""
-    return replace(video, tubes=tuple(tubes), spans=(), label=tubes[0].label if tubes else None, joints=None)
+    label = tubes[0].label if tubes else None
+    return replace(video, tubes=tuple(tubes), spans=(), label=label, score=None, joints=None)
+
+
+def with_label(video: VideoRecord, scores: Mapping[str, float | None]) -> VideoRecord:
+    """With the first class of ``scores``, and nothing of the truth."""
+    label, score = next(iter(scores.items()))
+    return replace(with_tubes(video, []), label=label, score=score)
 
 
 def as_predictions(network: TCNN | JDD, answers: Sequence[VideoRecord]) -> Annotations:

@@ -10,13 +10,12 @@ import torch
 from torch import Tensor
 
 from tubecnn.data.cache import Recipe
-from tubecnn.data.frames import FRAMES
+from tubecnn.data.frames import FRAMES, clip_starts
 from tubecnn.data.sources import ClipSource
 from tubecnn.inference.pooling import FeaturePooler
 from tubecnn.models.clip_head import DENSE_LAYERS
 from tubecnn.models.encoder import weights_hash
 from tubecnn.models.jdd import JDD
-from tubecnn.ops.aggregation import clip_starts
 from tubecnn.ops.joints import mirror_joints
 from tubecnn.structures import Array, Joints, VideoRecord
 

@@ -14,10 +14,10 @@ from tubecnn.data.sources import ClipSource
 from tubecnn.data.video import aspect_and_rate, footage_at
 from tubecnn.errors import UserError
 from tubecnn.inference.playback import UNCHANGED, Playback, adaptation
-from tubecnn.inference.tube_builder import TubeFeatures, join_pieces, through_seen_frames
+from tubecnn.inference.tube_features import TubeFeatures
 from tubecnn.models.checkpoint import load_for_inference
 from tubecnn.models.tcnn import TCNN
-from tubecnn.ops.linking import Linker, Window
+from tubecnn.ops.linking import Linker, Window, join_pieces
 from tubecnn.ops.trellis import Proposals, top_tubes
 from tubecnn.ops.tubes import boxes_at, tube_nms
 from tubecnn.settings import MIN_SCORE
@@ -133,7 +133,7 @@ class Detector:
         self, clips: Iterable[tuple[Proposals, Tensor]]
     ) -> Iterator[tuple[Window, list[Tensor], dict[int, Tube]]]:
         """Each settled window, its clips' top cubes, and the tubes that end with it."""
-        linker, step = Linker(self.settings.linking), self.network.encoder.description.frame_step
+        linker = Linker(self.settings.linking, self.network.encoder.description.frame_step)
         tops: list[Tensor] = []
         pieces: dict[int, list[Tube]] = defaultdict(list)
 
@@ -145,10 +145,9 @@ class Detector:
 
         for window in filter(None, windows()):
             for key, piece in window.pieces.items():
-                window.pieces[key] = through_seen_frames(piece, step)
-                pieces[key].append(window.pieces[key])
+                pieces[key].append(piece)
             ended = sorted(set(pieces) - window.unfinished)
-            finished = {key: join_pieces(pieces.pop(key), self.settings.linking.prior_frames, step) for key in ended}
+            finished = {key: join_pieces(pieces.pop(key), self.settings.linking.prior_frames) for key in ended}
             count = len(range(window.start, window.stop, self.settings.clip.length))
             yield window, tops[:count], finished
             del tops[:count]

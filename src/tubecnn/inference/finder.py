@@ -11,7 +11,7 @@ from tqdm import tqdm
 from tubecnn.data.joint_files import with_joints_for
 from tubecnn.data.video import footage_at
 from tubecnn.errors import UserError
-from tubecnn.inference.answers import as_predictions, with_tubes
+from tubecnn.inference.answers import as_predictions, with_label, with_tubes
 from tubecnn.inference.classifier import Classifier
 from tubecnn.inference.detector import Detector
 from tubecnn.models.checkpoint import load_for_inference
@@ -21,11 +21,10 @@ from tubecnn.structures import Annotations, Array, Joints, VideoRecord
 
 
 class Finding(NamedTuple):
-    """A video with its tubes or its label, its frames' ``times`` (frames + 1,), and a whole-video label's ``score``."""
+    """A video with its tubes or its label, and its frames' ``times`` (frames + 1,)."""
 
     video: VideoRecord
     times: Array | None = None
-    score: float | None = None
 
 
 class Finder:
@@ -78,5 +77,4 @@ class Finder:
             self._joints.get(name),
         )
         points = None if joints is None else np.where(joints.visible[..., None], joints.points, np.nan)
-        label, score = next(iter(Classifier(network)(footage.path, points, self.settings.fps).items()))
-        return Finding(replace(video, label=label), score=score)
+        return Finding(with_label(video, Classifier(network)(footage.path, points, self.settings.fps)))

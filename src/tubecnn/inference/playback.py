@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tubecnn.data.frames import ClipBatch, cut_clips, resize
-from tubecnn.data.tracks import interpolate
 from tubecnn.data.video import VideoFile, aspect_and_rate, timed_frames
+from tubecnn.ops.interpolation import interpolate
 from tubecnn.settings import ClipSettings, Habitat
 from tubecnn.structures import Array, EncoderDescription, Footage, Size, Tube
 

@@ -74,14 +74,15 @@ class C3D(Encoder):
         cubes: dict[str, Tensor] = {}
         x = clips
         for name, (_, pool) in LAYERS.items():
-            last = wanted <= {*cubes, name}
-            pools = [NO_POOL] if last else [NO_POOL, pool] if name in wanted and pool != NO_POOL else [pool]
-            results = convolve_and_pool(x, cast(nn.Conv3d, self.get_submodule(name)), pools)
-            if name in wanted:
-                cubes[name] = results[0]
-            if last:
+            conv = cast(nn.Conv3d, self.get_submodule(name))
+            if name not in wanted:
+                (x,) = convolve_and_pool(x, conv, [pool])
+            elif pool == NO_POOL or wanted == {*cubes, name}:
+                cubes[name] = x = convolve_and_pool(x, conv, [NO_POOL])[0]
+            else:
+                cubes[name], x = convolve_and_pool(x, conv, [NO_POOL, pool])
+            if wanted == set(cubes):
                 break
-            x = results[-1]
         return cubes
 
     def export(self) -> dict[str, Any]:

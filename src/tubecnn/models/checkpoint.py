@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tubecnn.errors import UserError
+from tubecnn.errors import CHECKPOINT_REMEDY, UserError
 from tubecnn.files import write_atomically
 from tubecnn.models.c3d import C3D
 from tubecnn.models.clip_head import ClipHead
@@ -19,7 +19,6 @@ from tubecnn.models.tensor_file import read_tensor_file
 from tubecnn.settings import DescriptorSettings, DetectorSettings, Habitat
 
 FORMAT = "tubecnn.checkpoint/1"
-REMEDY = "Pass the model.ckpt that `tubecnn train` wrote."
 
 
 def save_checkpoint(network: TCNN | JDD, path: Path) -> None:
@@ -44,10 +43,10 @@ def save_checkpoint(network: TCNN | JDD, path: Path) -> None:
 
 def load_checkpoint(path: Path) -> TCNN | JDD:
     """Rebuild the model on the CPU, with no network access and without running code from the file."""
-    content = read_tensor_file(path, REMEDY)
+    content = read_tensor_file(path, CHECKPOINT_REMEDY)
     found = str(content.get("format"))
     if not found.startswith("tubecnn.checkpoint/"):
-        raise UserError(f"{path} is not a tubecnn checkpoint. {REMEDY}")
+        raise UserError(f"{path} is not a tubecnn checkpoint. {CHECKPOINT_REMEDY}")
     if found != FORMAT:
         raise UserError(f"{path} has the format {found}, and this release reads {FORMAT}. Upgrade tubecnn.")
     try:
@@ -56,7 +55,7 @@ def load_checkpoint(path: Path) -> TCNN | JDD:
             head.load_state_dict(content["heads"][name])
         network.notes = dict(content["notes"])
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise UserError(f"{path} is incomplete or was edited ({error!r}). {REMEDY}") from error
+        raise UserError(f"{path} is incomplete or was edited ({error!r}). {CHECKPOINT_REMEDY}") from error
     return network
 
 

@@ -2,27 +2,22 @@
 
 import logging
 import re
-import socket
 from dataclasses import dataclass, replace
-from http.client import HTTPException
 from pathlib import Path
 from typing import Annotated, Literal
-from urllib.parse import urlparse
 
-import torch
-from filelock import FileLock
 from pydantic import Field, validate_call
 from torch import Tensor
 
-from tubecnn.data.cache import cache_folder
 from tubecnn.errors import UserError
 from tubecnn.models.c3d import C3D, FROM_SCRATCH, LAYERS
+from tubecnn.models.download import download_weights
 from tubecnn.models.tensor_file import read_tensor_file
+from tubecnn.settings import is_address
 from tubecnn.structures import Preprocessing
 
 log = logging.getLogger(__name__)
 
-DOWNLOAD_TIMEOUT = 30  # seconds of silence
 ALTERNATIVES = """\
 Choose one of:
   encoder.weights=FILE   a Sports-1M file from MMAction2, DavideA/c3d-pytorch or jfzhang95
@@ -78,7 +73,7 @@ def build_c3d(
         return create(FROM_SCRATCH)
     if width != 1:
         raise UserError(f"Sports-1M weights fit encoder.width=1 only, not {width}. Add encoder.weights=null.")
-    path = _download(weights) if urlparse(weights).scheme in ("http", "https") else Path(weights).expanduser()
+    path = download_weights(weights, ALTERNATIVES) if is_address(weights) else Path(weights).expanduser()
     state = _read_state(path)
     layout = max(LAYOUTS, key=lambda layout: sum(f"{key}.weight" in state for key in layout.convs))
     encoder = create(layout.preprocessing)
@@ -109,26 +104,3 @@ def _read_state(path: Path) -> dict[str, Tensor]:
         for key, value in state.items()
         if isinstance(value, Tensor)
     }
-
-
-def _download(url: str) -> Path:
-    """Fetch once. By torch's convention, a name ending in ``-<hex>`` gives the start of the SHA-256."""
-    address = urlparse(url)
-    path = cache_folder() / "weights" / re.sub(r"[^\w.-]", "_", f"{address.netloc}{address.path}{address.query}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    digest = re.search(r"-([0-9a-f]{8,64})\.\w+$", address.path)
-    with FileLock(f"{path}.lock"):
-        if not path.exists():
-            log.info("Downloading %s", url)
-            previous = socket.getdefaulttimeout()
-            socket.setdefaulttimeout(DOWNLOAD_TIMEOUT)  # torch's downloader has none of its own
-            try:
-                torch.hub.download_url_to_file(url, str(path), hash_prefix=digest[1] if digest else None)
-                read_tensor_file(path, "")
-            except (OSError, HTTPException, RuntimeError, UserError) as error:
-                path.unlink(missing_ok=True)
-                cause = "what arrived is not a checkpoint" if isinstance(error, UserError) else error
-                raise UserError(f"Cannot download {url}: {cause}.\n{ALTERNATIVES}") from None
-            finally:
-                socket.setdefaulttimeout(previous)
-    return path

@@ -1,23 +1,10 @@
-"""Cutting a video into JDD's clips, and turning their descriptors into one."""
+"""Turning the descriptors of a video's clips into one."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from tubecnn.settings import Aggregation, ClipLayout
-
-
-def clip_starts(frames: int, length: int, layout: ClipLayout, step: int = 1) -> list[int]:
-    """Where the clips begin, at multiples of ``step``. A video shorter than a clip has one, padded."""
-    last = max(0, frames - length)
-    if layout == "adjacent":
-        starts = list(range(0, frames, length))
-    elif layout == "three":
-        starts = [0, last // 2, last]
-    else:
-        # The last clip ends with the video, so that no frame is left out.
-        starts = [*range(0, last, max(1, length // 2)), last]
-    return sorted({start // step * step for start in starts})
+from tubecnn.settings import Aggregation
 
 
 class Aggregator:

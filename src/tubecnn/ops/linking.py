@@ -7,6 +7,7 @@ from itertools import count
 import numpy as np
 
 from tubecnn.ops.boxes import box_iou
+from tubecnn.ops.interpolation import through_seen_frames
 from tubecnn.ops.paths import link_partial, link_whole
 from tubecnn.ops.trellis import Proposals, trellis
 from tubecnn.ops.trimming import active_spans
@@ -30,6 +31,17 @@ class Window:
     unfinished: frozenset[int]
 
 
+def join_pieces(pieces: list[Tube], prior_frames: int) -> Tube:
+    """One proposal from its pieces in consecutive windows.
+
+    Its score is the mean of its frames', shrunk as if ``prior_frames`` more frames had scored nothing: a few
+    confident frames are weaker evidence than many.
+    """
+    scores = np.concatenate([piece.frame_scores for piece in pieces if piece.frame_scores is not None])
+    score = float(scores.sum(dtype=np.float64) / (len(scores) + prior_frames))
+    return Tube(PROPOSAL, pieces[0].start, np.concatenate([piece.boxes for piece in pieces]), score)
+
+
 @dataclass(frozen=True)
 class _OpenTube:
     id: int
@@ -42,10 +54,14 @@ class Linker:
 
     It holds ``window + lookahead`` clips, links them and settles the first ``window``. Tubes that run on
     into the lookahead become the first column of the next trellis, so no tube is cut at a border.
+
+    Args:
+        frame_step: The encoder's, between whose frames a tube runs straight.
     """
 
-    def __init__(self, settings: LinkingSettings) -> None:
+    def __init__(self, settings: LinkingSettings, frame_step: int = 1) -> None:
         self.settings = settings
+        self.frame_step = frame_step
         self._clips: list[Proposals] = []
         self._start = 0
         self._open: list[_OpenTube] = []
@@ -102,7 +118,8 @@ class Linker:
             for first, last in self._spans(scores, resumed=origin < self._start):
                 continues = origin + first < self._start
                 if continues or last - first >= min(self.settings.min_frames, starts[-1]):
-                    tube = Tube(PROPOSAL, origin + first, boxes[first:last], frame_scores=scores[first:last])
+                    straight = through_seen_frames(boxes[first:last], origin + first, self.frame_step)
+                    tube = Tube(PROPOSAL, origin + first, straight, frame_scores=scores[first:last])
                     yield tube, self._open[path[0]].id if continues else None
                 # What was trimmed away stays in the trellis, where a weaker repeat can still be found.
                 for index, node in steps:

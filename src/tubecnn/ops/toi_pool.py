@@ -14,20 +14,14 @@ SAMPLES = 2  # bilinear samples along each side of a bin
 LARGE_SLICE = 500_000  # values; in a smaller one, a loop over boxes costs more than it saves
 
 
-def toi_pool(
-    cubes: Tensor,
-    tubes: Tensor,
-    output_size: tuple[int, int, int],
-    sampling: Sampling = "max",
-    reduction: Reduction = "max",
-) -> Tensor:
+def toi_pool(cubes: Tensor, tubes: Tensor, output_size: tuple[int, int, int], sampling: Sampling = "max") -> Tensor:
     """Pool tubes (N, K, t, 4), in cells, from cubes (N, C, t, h, w) to (N, K, C, D, H, W)."""
     depth, height, width = output_size
     slices = pool_in_space(cubes, tubes, (height, width), sampling)
     if depth == tubes.shape[2]:
         return slices.transpose(2, 3)
     present = torch.ones(tubes.shape[:3], dtype=torch.bool, device=tubes.device)
-    return pool_in_time(slices, present, depth, reduction)
+    return pool_in_time(slices, present, depth, "max")
 
 
 def to_cells(boxes: Tensor, geometry: CubeGeometry) -> Tensor:

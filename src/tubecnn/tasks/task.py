@@ -13,6 +13,8 @@ from tubecnn.metrics.scoreboard import Scoreboard
 from tubecnn.ranks import gather
 from tubecnn.structures import VideoRecord
 
+READ_EVERY = 20  # steps between looks at the loss, each of which waits for the GPU
+
 
 class TaskModule(pl.LightningModule):
     """Validates and tests one video at a time. Every rank gets all the answers, and so the same scores.

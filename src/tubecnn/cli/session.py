@@ -1,9 +1,6 @@
-"""Lightning's Trainers and loggers for one run."""
+"""Lightning's Trainers for the stages of one run."""
 
-import ctypes
 import logging
-import os
-import platform
 import sys
 import warnings
 from collections.abc import Iterator
@@ -16,11 +13,13 @@ import torch
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 from lightning_fabric.utilities.warnings import PossibleUserWarning
-from pytorch_lightning.loggers import Logger, WandbLogger
+from pytorch_lightning.loggers import Logger
 from pytorch_lightning.strategies import DDPStrategy
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
-from tubecnn.cli.config import Config, build
+from tubecnn.cli.allocator import keep_freed_memory
+from tubecnn.cli.config import Config, build, entries_of
+from tubecnn.cli.loggers import open_loggers
 from tubecnn.cli.run_folder import RunFolder
 from tubecnn.errors import UserError
 from tubecnn.models.checkpoint import load_checkpoint
@@ -42,7 +41,7 @@ class Session:
     loggers: list[Logger]
 
     def callbacks(self) -> list[pl.Callback]:
-        return [build(values, f"callbacks.{name}") for name, values in _chosen(self.config, "callbacks")]
+        return [build(values, f"callbacks.{name}") for name, values in entries_of(self.config, "callbacks")]
 
     def trainer(self, *callbacks: pl.Callback, descends: bool = True, **options: Any) -> pl.Trainer:
         """A Trainer from the ``trainer`` and ``callbacks`` groups, with a stage's own additions.
@@ -96,58 +95,18 @@ class Session:
 
 @contextmanager
 def open_session(config: Config, folder: RunFolder, seed: int) -> Iterator[Session]:
-    """Seed, and open the loggers; W&B's run ends with the block, marked as failed if that raised."""
+    """Prepare the process for training, and keep the loggers open for the block."""
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)  # its banner would repeat for every stage
     warnings.filterwarnings("ignore", category=PossibleUserWarning)
     warnings.filterwarnings("ignore", message=".*LeafSpec|.*`transfer_batch_to_device` in `LightningModule`")
-    # W&B sends crash reports even when it is offline.
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-    os.environ.setdefault("WANDB_SILENT", "true")
-    os.environ.setdefault("WANDB_CONSOLE", "off")
-    _keep_freed_memory()
+    keep_freed_memory()
     pl.seed_everything(seed)
-    loggers = [] if rank() else [_logger(name, values, folder) for name, values in _chosen(config, "logger")]
-    for logger in loggers:
+    with open_loggers(config, folder) as loggers:
         try:
-            logger.log_hyperparams({**config, "groups": folder.read_record()["groups"]})
-        except Exception as error:  # each service has errors of its own for a bad setting or a missing login
-            raise UserError(f"Cannot start {type(logger).__name__}: {error}\nFix that, or pass logger=csv.") from error
-    exit_code = 1
-    try:
-        yield Session(config, folder, loggers)
-        exit_code = 0
-    except SIGTERMException:  # would exit with 0
-        sys.exit(f"Error: The run was terminated. Go on with resume={folder.path}.")
-    finally:
-        for logger in loggers:
-            if isinstance(logger, WandbLogger):
-                logger.experiment.finish(exit_code)
-
-
-def _logger(name: str, values: Config, folder: RunFolder) -> Logger:
-    values = {**values, "save_dir": str(folder.path)} if "save_dir" in values else values  # a run may have been moved
-    if values["_target_"].endswith("WandbLogger"):
-        import wandb
-
-        wandb.setup()  # applies WANDB_SILENT before it can object to an argument that Lightning passes
-        record = folder.read_record()
-        defaults = {"id": record["id"], "name": folder.path.name, "group": record["sweep"]}
-        values = {**values, **{key: values.get(key) or default for key, default in defaults.items()}}
-    return build(values, f"logger.{name}")
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands large blocks back to the kernel, and faulting them in again takes a third of a CPU step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
-        for parameter in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(parameter, 1 << 30)
-
-
-def _chosen(config: Config, group: str) -> list[tuple[str, Config]]:
-    """A group's entries, less those set to null."""
-    return [(name, values) for name, values in (config.get(group) or {}).items() if values]
+            yield Session(config, folder, loggers)
+        except SIGTERMException:  # would exit with 0
+            sys.exit(f"Error: The run was terminated. Go on with resume={folder.path}.")
 
 
 def _precision(accelerator: str) -> str:

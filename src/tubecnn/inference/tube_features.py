@@ -1,39 +1,11 @@
-"""Collecting one tube, piece by piece, in bounded memory."""
+"""Collecting one tube's features, piece by piece, in bounded memory."""
 
-from dataclasses import replace
-
-import numpy as np
 import torch
 from torch import Tensor
 
-from tubecnn.data.tracks import interpolate
 from tubecnn.models.recognition import RecognitionNetwork
-from tubecnn.structures import PROPOSAL, Tube
 
 MAX_SLICES = 256
-NEAR_STEP = 2  # up to this stride, every frame is next to one that was seen
-
-
-def through_seen_frames(tube: Tube, frame_step: int) -> Tube:
-    """Draw a tube straight between the frames that the encoder looked at; the TPN had to guess the others."""
-    seen = np.arange(-tube.start % frame_step, len(tube), frame_step)
-    if frame_step <= NEAR_STEP or len(seen) < 2:
-        return tube
-    boxes = tube.boxes.copy()
-    boxes[seen[0] : seen[-1]] = interpolate(seen, boxes[seen], np.arange(seen[0], seen[-1]))
-    return replace(tube, boxes=boxes)
-
-
-def join_pieces(pieces: list[Tube], prior_frames: int, frame_step: int = 1) -> Tube:
-    """One proposal from the linker's consecutive pieces.
-
-    Its score is the mean of its frames', shrunk as if ``prior_frames`` more frames had scored nothing: a few
-    confident frames are weaker evidence than many.
-    """
-    scores = np.concatenate([piece.frame_scores for piece in pieces if piece.frame_scores is not None])
-    score = float(scores.sum(dtype=np.float64) / (len(scores) + prior_frames))
-    boxes = np.concatenate([piece.boxes for piece in pieces])
-    return through_seen_frames(Tube(PROPOSAL, pieces[0].start, boxes, score), frame_step)
 
 
 class TubeFeatures:
