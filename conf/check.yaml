@@ -12,6 +12,7 @@ defaults:
 model:
   part: all
 previews: 24
+save_videos: false
 cache_gb: 30
 
 hydra:
@@ -23,5 +24,6 @@ hydra:
 
       usage: tubecnn check dataset=NAME [dataset.root=DIR] [dataset.split=N] [dataset.classes=[A,B]] [output=DIR]
 
-        dataset=NAME   custom, ucf_sports, jhmdb, sub_jhmdb, ucf101_24, ucf101, thumos14, penn_action, act, synthetic
-        previews=24    how many videos to draw
+        dataset=NAME       custom, ucf_sports, jhmdb, sub_jhmdb, ucf101_24, ucf101, thumos14, penn_action, act, synthetic
+        previews=24        how many videos to draw
+        save_videos=true   write generated videos as files, which makes the output a dataset=custom

@@ -41,6 +41,10 @@ hydra:
 
       usage: tubecnn train [GROUP=OPTION ...] [KEY=VALUE ...]     (-m sweeps over KEY=A,B,C)
 
+        experiment=fast dataset=custom dataset.root=DIR    your own videos, on a CPU
+        max_steps=300                                      cut each stage short, for a first look
+        resume=DIR, init=CKPT                              go on with a run, or fine-tune a model
+
       == Groups ==
       $APP_CONFIG_GROUPS
       == Settings ==

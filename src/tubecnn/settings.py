@@ -177,6 +177,7 @@ class Inference(Settings):
 
 class Checking(Settings):
     previews: Annotated[int, Field(ge=0, le=10_000)]
+    save_videos: bool
     cache_gb: Amount
 
 

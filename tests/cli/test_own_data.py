@@ -4,9 +4,12 @@ import json
 import shutil
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 
 from tests.builders import command, read, train, write_custom
+from tubecnn.data.datasets.custom import read_custom
+from tubecnn.data.datasets.synthetic import generate_synthetic
 from tubecnn.data.tubes_json import read_tubes
 
 LABELS = ("<script>alert(1)</script>", '=$x_{$ & "y"')
@@ -133,3 +136,39 @@ def test_what_predict_writes_can_be_evaluated(root, run, tmp_path, name):
     assert read(tmp_path, "metrics.json")["test/mabo"] == pytest.approx(
         read(run, "metrics.json")["test/mabo"], abs=0.01
     )
+
+
+def test_check_points_out_a_misspelt_label_and_a_forgotten_video(tmp_path, capsys):
+    root = write_custom(tmp_path / "own", ["bounce"] * 5 + ["bouce", "slide"], videos=7)
+    for name in ("forgotten.mp4", "v0.tubes.mp4"):
+        shutil.copy(root / "clips/v0.mp4", root / "clips" / name)
+    command("check", "dataset=custom", f"dataset.root={root}", f"output={tmp_path / 'out'}")
+    doubts = capsys.readouterr().out.partition("Worth a look")[2]
+    for expected in ("misspelt: 1", "clips/v5: 'bouce'", "beside 'bounce' in 5", "annotations: 1", "forgotten.mp4"):
+        assert expected in doubts
+
+
+def test_saved_generated_videos_are_a_custom_dataset_with_nothing_painted_on(tmp_path, capsys):
+    command("check", "dataset.train_videos=2", "dataset.test_videos=1", "save_videos=true", f"output={tmp_path}")
+    assert "Worth a look" not in capsys.readouterr().out
+    for saved, drawn in zip(read_custom(tmp_path).videos, generate_synthetic(2, 1).videos, strict=True):
+        assert (saved.split, len(saved.tubes)) == (drawn.split, len(drawn.tubes))
+        error = np.abs(np.stack([*saved.footage.frames()]).astype(int) - np.stack([*drawn.footage.frames()]))
+        x1, y1, x2, _ = drawn.tubes[0].boxes[0].astype(int)
+        assert max(error.mean(), error[drawn.tubes[0].start, y1 + 1, x1:x2].mean()) < 12
+
+
+@pytest.mark.parametrize(("lowest", "warns"), [(0.3, True), (0.29, False)])
+def test_evaluate_says_when_weak_tubes_were_cut(root, run, tmp_path, capsys, lowest, warns):
+    content = read(run, "predictions.json")
+    for video in content["videos"]:
+        video["tubes"] = [{**tube, "score": lowest} for tube in video["tubes"]]
+    (tmp_path / "found.json").write_text(json.dumps(content))
+    command("evaluate", f"predictions={tmp_path / 'found.json'}", f"truth={root / 'tubes.csv'}", f"output={tmp_path}")
+    printed = capsys.readouterr().out
+    assert ("min_score=0" in printed, "marks no split" in printed) == (warns, True)
+
+
+def test_a_runs_folder_stands_for_its_checkpoint(root, run, tmp_path):
+    command("evaluate", f"checkpoint={run}", "dataset=custom", f"dataset.root={root}", f"output={tmp_path}")
+    assert read(tmp_path, "metrics.json") == read(run, "metrics.json")

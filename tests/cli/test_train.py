@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from copy import deepcopy
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -172,6 +173,8 @@ def test_the_papers_model_runs_on_real_clips(tmp_path, real_jhmdb):
         (["clip.size=[8,80]"], r"clip\.size\.0=8"),
         (["init=absent.ckpt"], r"init='absent\.ckpt'"),
         (["seed=a(b"], "Cannot parse"),
+        (["my_videos"], "'my_videos' needs a key"),
+        (["dataset.root=my_videos"], "add dataset=custom"),
         (["seed=0,1"], "multirun"),
         (["model.stages=[tpn_init,recognition_final]"], r"model\.stages="),
         ([*TINY[:-1], "logger.wandb.mode=offlin"], "Cannot start WandbLogger"),
@@ -218,6 +221,15 @@ def test_a_terminated_run_fails_and_says_how_to_go_on(tmp_path, monkeypatch):
     with pytest.raises(SystemExit, match=r"terminated.*resume="):
         train(*TINY, f"output={tmp_path}")
     signal.signal(signal.SIGTERM, previous)
+
+
+def test_an_interrupted_run_fails_and_says_how_to_go_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(StageModule, "on_train_batch_start", Mock(side_effect=KeyboardInterrupt))
+    previous = signal.getsignal(signal.SIGINT)
+    with pytest.raises(SystemExit, match="130"):
+        train(*TINY, f"output={tmp_path}")
+    signal.signal(signal.SIGINT, previous)
+    assert f"resume={tmp_path}" in (tmp_path / "train.log").read_text()
 
 
 def test_init_scales_anchors_to_a_new_size_and_keeps_an_untrained_tpn_as_it_was(finished, tmp_path):

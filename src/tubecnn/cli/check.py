@@ -2,6 +2,8 @@
 
 import logging
 from collections import Counter
+from dataclasses import replace
+from pathlib import Path
 
 from omegaconf import DictConfig
 
@@ -10,9 +12,11 @@ from tubecnn.cli.datasets import read_dataset
 from tubecnn.cli.output import output_folder
 from tubecnn.data.cache import shared_cache
 from tubecnn.data.checks import check_dataset
+from tubecnn.data.oversights import oversights
 from tubecnn.data.problems import advice, list_problems
 from tubecnn.data.table import write_table
 from tubecnn.data.tubes_json import write_tubes
+from tubecnn.data.video import VideoFile
 from tubecnn.errors import UserError
 from tubecnn.reporting.previews import write_previews
 from tubecnn.reporting.tables import terminal_table
@@ -26,9 +30,12 @@ EXAMPLES = 10
 
 def job(composed: DictConfig) -> None:
     config = resolved(composed)
-    settings, folder = parse(Checking, config), output_folder("tubes.json", "problems.csv")
+    settings = parse(Checking, config)
+    folder = output_folder("tubes.json", "problems.csv", *["videos"] * settings.save_videos)
     annotations = check_dataset(read_dataset(config), shared_cache(settings.cache_gb))
     log.info(_counts(annotations))
+    if settings.save_videos:
+        annotations = annotations.with_videos(_as_file(video, folder / "videos") for video in annotations.videos)
     write_tubes(annotations, folder / "tubes.json")
     previews = write_previews(annotations, settings.previews, folder / "previews")
     problems = annotations.problems
@@ -37,12 +44,25 @@ def job(composed: DictConfig) -> None:
         write_table(folder / "problems.csv", ("severity", "kind", "video", "detail"), rows)
     if repairs := [problem for problem in problems if not problem.error]:
         log.info("\nDealt with:\n%s", list_problems(repairs, EXAMPLES // 3))
+    if annotations.layout is None and (doubts := oversights(annotations)):
+        log.info("\nWorth a look:\n%s", list_problems(doubts, EXAMPLES))
     log.info("\nWrote tubes.json%s and %d previews to %s", ", problems.csv" if problems else "", previews, folder)
     if errors := [problem for problem in problems if problem.error]:
         raise UserError(
             f"The dataset has errors, all in problems.csv:\n{list_problems(errors, EXAMPLES)}{advice(annotations)}"
         )
     log.info("No errors.")
+
+
+def _as_file(video: VideoRecord, folder: Path) -> VideoRecord:
+    """Generated footage has no file until it is written here."""
+    if video.footage is None or video.footage.path:
+        return video
+    from tubecnn.reporting.overlay import write_overlay
+
+    path = folder / f"{video.id}.mp4"
+    write_overlay(replace(video, tubes=(), label=None), (), path)
+    return replace(video, footage=VideoFile(path))
 
 
 def _counts(annotations: Annotations) -> str:

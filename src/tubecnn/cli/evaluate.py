@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 from tubecnn.cli.config import Config, parse, resolved
 from tubecnn.cli.datasets import class_names, read_dataset
 from tubecnn.cli.inputs import require_inputs
-from tubecnn.cli.output import log_scores, output_folder
+from tubecnn.cli.output import output_folder
 from tubecnn.data.cache import shared_cache
 from tubecnn.data.checks import NO_FOOTAGE, check_dataset
 from tubecnn.data.datasets.custom import read_annotation_file
@@ -18,7 +18,8 @@ from tubecnn.data.selection import select_classes
 from tubecnn.data.tubes_json import read_tubes, write_tubes
 from tubecnn.errors import UserError
 from tubecnn.files import write_json
-from tubecnn.settings import Evaluating
+from tubecnn.reporting.summary import summary
+from tubecnn.settings import MIN_SCORE, Evaluating
 from tubecnn.structures import Annotations
 
 log = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ def job(composed: DictConfig) -> None:
     facts |= {"dataset": config["dataset"].get("root"), "split": config["dataset"].get("split")}
     write_report(folder / "report.html", "Evaluation", facts, evaluation, {})
     write_json(folder / "metrics.json", evaluation.scores)
-    log_scores(evaluation.scores, folder)
+    log.info("%s\nResults are in %s; open report.html.", summary(evaluation.scores, len(truth.videos)), folder)
 
 
 def _read_predictions(path: Path) -> Annotations:
@@ -63,6 +64,13 @@ def _read_predictions(path: Path) -> Annotations:
         if blank < len(scores):
             raise UserError(f"{path} has no score for {blank} of its {len(scores)} detections. Give each a score.")
         log.warning("%s has no scores, so all its detections rank alike.", path)
+    elif scores and all(score is not None and score >= MIN_SCORE for score in scores):
+        log.warning(
+            "Nothing in %s scores under %g, where `predict` cuts by default. mAP needs the weaker tubes too: "
+            "predict with min_score=0, or evaluate checkpoint=.",
+            path,
+            MIN_SCORE,
+        )
     found = [each for each in check_dataset(predictions, None).problems if each.error]
     problems = tuple(replace(each, error=each.kind not in DETECTORS_FAULTS) for each in found)
     if faults := [each for each in problems if not each.error]:
@@ -85,7 +93,10 @@ def _read_truth(config: Config, settings: Evaluating) -> Annotations:
     truth = truth.with_videos(truth.split("test") or [video for video in truth.videos if video.split is None])
     if not truth.videos:
         raise UserError(f'The truth has no {"test " * marked}videos. Mark those to be scored with the split "test".')
-    log.info("Scoring %d test videos, of the truth's %d.", len(truth.videos), count)
+    if marked:
+        log.info("Scoring %d test videos, of the truth's %d.", len(truth.videos), count)
+    else:
+        log.info("The truth marks no split, so all its videos are scored; dataset=custom takes those that train tests.")
     if settings.checkpoint:
         return require_sound(check_dataset(truth, shared_cache(settings.cache_gb)))
     if settings.truth is not None:  # as other evaluators do, take a file's boxes as they are

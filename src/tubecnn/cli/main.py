@@ -50,6 +50,8 @@ def run(command: str, arguments: Sequence[str], configs: str = "pkg://tubecnn.co
     """Run a command under Hydra; a user's mistake ends it with one message and no traceback."""
     sys.argv = [f"tubecnn {command}", *for_hydra(arguments)]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise errors instead of printing them
+    if not sys.stderr.isatty():
+        os.environ.setdefault("TQDM_MININTERVAL", "30")  # a file would keep every redrawing of a bar
 
     def job(config: DictConfig) -> float | None:
         return _guarded(config, command, arguments, configs)

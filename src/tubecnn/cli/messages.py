@@ -25,6 +25,8 @@ def explain(error: BaseException, command: str, arguments: Sequence[str], config
     if isinstance(error, OSError):
         return f"{error}. Check the path, its permissions and the free space on its disk."
     if isinstance(error, OverrideParseException):
+        if "=" not in error.override:
+            return f"{error.override!r} needs a key: every argument is key=value. Add --help to list the keys."
         return (
             f"Cannot parse {error.override!r}. Write settings as key=value, and quote a value with special "
             "characters twice: \"output='runs (old)'\"."
@@ -33,6 +35,8 @@ def explain(error: BaseException, command: str, arguments: Sequence[str], config
         unknown = re.match(r"Could not override '(.+?)'", str(error))
         if unknown is None:
             return str(error).partition("Config search path")[0].strip()
+        if unknown[1] == "dataset.root" and not any(item.startswith("dataset=") for item in arguments):
+            return "dataset.root needs the kind of dataset beside it: add dataset=custom for your own videos."
         near = difflib.get_close_matches(unknown[1], _known_keys(command, arguments, configs), n=3)
         hint = f" Did you mean {' or '.join(near)}?" if near else ""
         scope = " for this dataset and model" if command == "train" else ""

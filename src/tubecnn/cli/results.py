@@ -1,5 +1,7 @@
 """From a trained model's answers to a finished run folder."""
 
+import logging
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,9 +16,12 @@ from tubecnn.reporting.figures import save_png
 from tubecnn.reporting.history import read_history
 from tubecnn.reporting.plots import confusion_figure
 from tubecnn.reporting.report import write_report
+from tubecnn.reporting.summary import summary
 from tubecnn.settings import RunSettings
 from tubecnn.structures import Annotations
 from tubecnn.tasks.stage import Stage
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -60,3 +65,5 @@ def _finish(session: Session, outcome: Outcome, annotations: Annotations, run: R
     write_report(folder.report, folder.path.name, facts, evaluation, history)
     upload_results(session, evaluation, run.upload)
     folder.finish({**evaluation.scores, **outcome.validation})
+    log.info("\n%s\nResults are in %s; open report.html.", summary(evaluation.scores, len(tested)), folder.path)
+    log.info("Next: tubecnn predict checkpoint=%s input=VIDEO", shlex.quote(str(folder.model)))

@@ -107,6 +107,11 @@ def open_session(config: Config, folder: RunFolder, seed: int) -> Iterator[Sessi
             yield Session(config, folder, loggers)
         except SIGTERMException:  # would exit with 0
             sys.exit(f"Error: The run was terminated. Go on with resume={folder.path}.")
+        except (KeyboardInterrupt, SystemExit) as error:  # Lightning turns the first into the second
+            if not any(isinstance(each, KeyboardInterrupt) for each in (error, error.__context__)):
+                raise
+            log.warning("\nInterrupted. resume=%s goes on from the last validation, if there was one.", folder.path)
+            raise KeyboardInterrupt from None
 
 
 def _precision(accelerator: str) -> str:

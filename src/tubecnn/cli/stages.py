@@ -19,6 +19,8 @@ from tubecnn.tasks.stage import Stage, StageModule
 
 log = logging.getLogger(__name__)
 
+AIMS = {"tpn": "find actors", "recognition": "name actions", "clip": "classify clips", "joints": "find joints"}
+
 
 def run_stages(
     session: Session,
@@ -36,7 +38,8 @@ def run_stages(
         done, scores, network.notes = progress["stages"], progress["scores"], progress["notes"]
     for number, stage in enumerate(stages[done:], start=done + 1):
         steps, encoder = stage.optimisation.steps, "tuned" if stage.tune_encoder else "frozen"
-        log.info("Stage %d of %d: %s, %d steps, encoder %s", number, len(stages), stage.name, steps, encoder)
+        title = f"Stage {number} of {len(stages)}: learning to {AIMS[stage.head]}"
+        log.info("%s (%s, %d steps, encoder %s)", title, stage.name, steps, encoder)
         latest = folder / f"{stage.name}.ckpt"
         trainer = session.trainer(
             SaveLatest(latest), max_steps=steps, max_epochs=-1, reload_dataloaders_every_n_epochs=1

@@ -13,7 +13,6 @@ from tubecnn.cli.config import Config, parse, resolved
 from tubecnn.cli.datasets import read_for_training
 from tubecnn.cli.inputs import require_inputs
 from tubecnn.cli.nodes import node_rank
-from tubecnn.cli.output import log_scores
 from tubecnn.cli.run_folder import MAIN_VALIDATION, RunFolder
 from tubecnn.data.preparation import for_jdd, for_tcnn
 from tubecnn.errors import UserError
@@ -50,7 +49,6 @@ def job(composed: DictConfig) -> float | None:
             log.info("Skipping %s, which has finished.", folder.path)
         else:
             train(config, run, folder)
-            log_scores(folder.read_metrics(), folder.path)
     return _objective(folder.read_metrics(), run.objective)
 
 

@@ -130,7 +130,7 @@ def _tubes(label: str, rows: Array, gaps: Gaps | None, make: TubeMaker) -> Itera
     runs = [rows] if gaps == "interpolate" else np.split(rows, np.flatnonzero(steps > 1) + 1)
     if gaps is None and len(runs) > 1 and (lone := [run for run in runs if len(run) == 1]):
         raise UserError(
-            f"{make.source}, line {lone[0][0, 1]:.0f}: this track skips the frames around {lone[0][0, 0]:.0f}. If "
+            f"{make.source}, line {lone[0][0, 1]:.0f}: this track has no frame next to {lone[0][0, 0]:.0f}. If "
             "its rows are keyframes, add dataset.gaps=interpolate; if the action stops there, dataset.gaps=split."
         )
     if 0 < (blank := np.isnan(rows[:, 6])).sum() < len(rows):

@@ -43,6 +43,7 @@ def save_checkpoint(network: TCNN | JDD, path: Path) -> None:
 
 def load_checkpoint(path: Path) -> TCNN | JDD:
     """Rebuild the model on the CPU, with no network access and without running code from the file."""
+    path = path / "model.ckpt" if path.is_dir() else path  # a run's folder
     content = read_tensor_file(path, CHECKPOINT_REMEDY)
     found = str(content.get("format"))
     if not found.startswith("tubecnn.checkpoint/"):
