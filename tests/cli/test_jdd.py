@@ -53,6 +53,7 @@ def test_jdd_learns_the_generated_classes_and_reports_each(tmp_path):
     assert scores["test/accuracy"] > 0.75
     assert {f"test/class_accuracy/{name}" for name in predictions.classes} < set(scores)
     assert all(video.label and not video.tubes and video.joints is None for video in predictions.videos)
+    assert "input=VIDEO joints=FILE" in (tmp_path / "train.log").read_text()
     assert Image.open(tmp_path / "confusion.png").width > 400
     log = next(tmp_path.glob("csv/*/metrics.csv")).read_text()
     assert "val/cv_accuracy" in log

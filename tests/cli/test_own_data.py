@@ -146,6 +146,9 @@ def test_check_points_out_a_misspelt_label_and_a_forgotten_video(tmp_path, capsy
     doubts = capsys.readouterr().out.partition("Worth a look")[2]
     for expected in ("misspelt: 1", "clips/v5: 'bouce'", "beside 'bounce' in 5", "annotations: 1", "forgotten.mp4"):
         assert expected in doubts
+    assert (tmp_path / "out/problems.csv").read_text().count("doubt,") == 2
+    command("check", "dataset=custom", f"dataset.root={root}", "dataset.classes=[bounce]", f"output={tmp_path / 'few'}")
+    assert "Worth a look" not in capsys.readouterr().out
 
 
 def test_saved_generated_videos_are_a_custom_dataset_with_nothing_painted_on(tmp_path, capsys):
@@ -158,7 +161,7 @@ def test_saved_generated_videos_are_a_custom_dataset_with_nothing_painted_on(tmp
         assert max(error.mean(), error[drawn.tubes[0].start, y1 + 1, x1:x2].mean()) < 12
 
 
-@pytest.mark.parametrize(("lowest", "warns"), [(0.3, True), (0.29, False)])
+@pytest.mark.parametrize(("lowest", "warns"), [(0.3, True), (0.29, False), (1, False)])
 def test_evaluate_says_when_weak_tubes_were_cut(root, run, tmp_path, capsys, lowest, warns):
     content = read(run, "predictions.json")
     for video in content["videos"]:

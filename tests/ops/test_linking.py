@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.builders import detector_settings, literal_iou, random_boxes
-from tubecnn.ops.linking import Linker
+from tubecnn.ops.linking import Linker, join_pieces
 from tubecnn.ops.paths import link_partial
 from tubecnn.ops.trellis import Proposals, top_tubes, trellis
 from tubecnn.ops.trimming import active_spans
@@ -161,3 +161,14 @@ def test_actors_who_brush_past_each_other_at_a_border_both_go_on(trim):
     linker = Linker(DEFAULTS.model_copy(update={"trim": trim, "window": 3, "lookahead": 2}))
     windows = [*filter(None, map(linker.push, clips)), linker.finish()]
     assert [set(window.pieces) for window in windows] == [{0, 1}] * 3
+
+
+@pytest.mark.parametrize("window", [1, 2, 64])
+def test_a_tube_runs_straight_between_seen_frames_across_borders(random, window):
+    guesses = np.float32(LEFT) + random.uniform(0, 3, (40, 4)).astype(np.float32)
+    clips = [Proposals(part[None], np.float32([0.9]), np.ones((1, 8), np.float32)) for part in np.split(guesses, 5)]
+    linker = Linker(DEFAULTS.model_copy(update={"window": window, "lookahead": 1}), frame_step=4)
+    windows = [*filter(None, map(linker.push, clips)), linker.finish()]
+    boxes = join_pieces([piece for each in windows for piece in each.pieces.values()], 0).boxes
+    straight = [np.linspace(guesses[first], guesses[first + 4], 4, endpoint=False) for first in range(0, 36, 4)]
+    np.testing.assert_allclose(boxes, np.concatenate([*straight, guesses[36:]]), atol=1e-4)

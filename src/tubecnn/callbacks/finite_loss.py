@@ -12,12 +12,15 @@ from tubecnn.tasks.task import READ_EVERY
 class FiniteLoss(pl.Callback):
     """Looks at the loss now and then, and before every validation."""
 
+    def __init__(self, every: int = READ_EVERY) -> None:
+        self.every = every
+
     def on_train_batch_end(
         self, trainer: pl.Trainer, pl_module: pl.LightningModule, outputs: Any, *_: Any, **__: Any
     ) -> None:
         if not isinstance(pl_module, StageModule):
             return
-        due = trainer.global_step % READ_EVERY == 0 or trainer.is_last_batch or trainer.global_step == trainer.max_steps
+        due = trainer.global_step % self.every == 0 or trainer.is_last_batch or trainer.global_step == trainer.max_steps
         if due and not outputs["loss"].isfinite():
             stage = pl_module.stage
             raise UserError(

@@ -39,14 +39,16 @@ def job(composed: DictConfig) -> None:
     write_tubes(annotations, folder / "tubes.json")
     previews = write_previews(annotations, settings.previews, folder / "previews")
     problems = annotations.problems
-    if problems:
-        rows = (("error" if each.error else "repaired", each.kind, each.video, each.detail) for each in problems)
+    doubts = () if annotations.layout or config["dataset"]["classes"] else oversights(annotations)
+    rows = [("error" if each.error else "repaired", each.kind, each.video, each.detail) for each in problems]
+    rows += [("doubt", each.kind, each.video, each.detail) for each in doubts]
+    if rows:
         write_table(folder / "problems.csv", ("severity", "kind", "video", "detail"), rows)
     if repairs := [problem for problem in problems if not problem.error]:
         log.info("\nDealt with:\n%s", list_problems(repairs, EXAMPLES // 3))
-    if annotations.layout is None and (doubts := oversights(annotations)):
+    if doubts:
         log.info("\nWorth a look:\n%s", list_problems(doubts, EXAMPLES))
-    log.info("\nWrote tubes.json%s and %d previews to %s", ", problems.csv" if problems else "", previews, folder)
+    log.info("\nWrote tubes.json%s and %d previews to %s", ", problems.csv" if rows else "", previews, folder)
     if errors := [problem for problem in problems if problem.error]:
         raise UserError(
             f"The dataset has errors, all in problems.csv:\n{list_problems(errors, EXAMPLES)}{advice(annotations)}"

@@ -59,12 +59,13 @@ def job(composed: DictConfig) -> None:
 def _read_predictions(path: Path) -> Annotations:
     predictions = read_annotation_file(path, "split")
     scores = [tube.score for video in predictions.videos for tube in video.tubes]
+    lowest = min((score or 0 for score in scores), default=0)
     scores += [span.score for video in predictions.videos for span in video.spans if span.label]
     if blank := scores.count(None):
         if blank < len(scores):
             raise UserError(f"{path} has no score for {blank} of its {len(scores)} detections. Give each a score.")
         log.warning("%s has no scores, so all its detections rank alike.", path)
-    elif scores and all(score is not None and score >= MIN_SCORE for score in scores):
+    elif MIN_SCORE <= lowest < 1:
         log.warning(
             "Nothing in %s scores under %g, where `predict` cuts by default. mAP needs the weaker tubes too: "
             "predict with min_score=0, or evaluate checkpoint=.",
@@ -96,7 +97,7 @@ def _read_truth(config: Config, settings: Evaluating) -> Annotations:
     if marked:
         log.info("Scoring %d test videos, of the truth's %d.", len(truth.videos), count)
     else:
-        log.info("The truth marks no split, so all its videos are scored; dataset=custom takes those that train tests.")
+        log.info("The truth marks no split, so all its videos are scored. For a run's test videos, use dataset=custom.")
     if settings.checkpoint:
         return require_sound(check_dataset(truth, shared_cache(settings.cache_gb)))
     if settings.truth is not None:  # as other evaluators do, take a file's boxes as they are

@@ -16,6 +16,7 @@ from tubecnn.data.joint_samples import action_names
 from tubecnn.data.splits import leave_out_subjects
 from tubecnn.errors import UserError
 from tubecnn.inference.answers import as_predictions
+from tubecnn.inference.classifier import Classifier
 from tubecnn.models.checkpoint import save_checkpoint
 from tubecnn.models.clip_head import DENSE_LAYERS
 from tubecnn.models.encoder import Encoder
@@ -69,7 +70,8 @@ def train_jdd(session: Session, annotations: Annotations, run: RunSettings, sett
         module, stages = fit(session, annotations, "split")
         predictions = _test(session, module)
     from_first(lambda: save_checkpoint(module.network, folder.model))
-    return Outcome(as_predictions(module.network, predictions), module.cross_validation | module.scores, stages)
+    network, validation = module.network, module.cross_validation | module.scores
+    return Outcome(as_predictions(network, predictions), validation, stages, Classifier(network).needs_joints)
 
 
 def _fit(

@@ -35,7 +35,8 @@ def explain(error: BaseException, command: str, arguments: Sequence[str], config
         unknown = re.match(r"Could not override '(.+?)'", str(error))
         if unknown is None:
             return str(error).partition("Config search path")[0].strip()
-        if unknown[1] == "dataset.root" and not any(item.startswith("dataset=") for item in arguments):
+        chosen = any(item.startswith(("dataset=", "truth=")) for item in arguments)
+        if unknown[1] == "dataset.root" and command in ("train", "check", "evaluate") and not chosen:
             return "dataset.root needs the kind of dataset beside it: add dataset=custom for your own videos."
         near = difflib.get_close_matches(unknown[1], _known_keys(command, arguments, configs), n=3)
         hint = f" Did you mean {' or '.join(near)}?" if near else ""

@@ -13,9 +13,8 @@ from tubecnn.data.input_videos import videos_at
 from tubecnn.data.media import OVERLAY, relative_path
 from tubecnn.data.tubes_csv import write_tubes_csv
 from tubecnn.data.tubes_json import write_tubes
-from tubecnn.errors import UserError
+from tubecnn.errors import UserError, printable
 from tubecnn.reporting.findings import findings_table
-from tubecnn.reporting.tables import printable
 from tubecnn.settings import Prediction
 from tubecnn.structures import Annotations
 

@@ -31,6 +31,7 @@ class Outcome:
     predictions: Annotations
     validation: dict[str, float]
     stages: list[Stage]
+    needs_joints: bool = False
 
 
 Procedure = Callable[[Session, Annotations, RunSettings], Outcome]
@@ -66,4 +67,5 @@ def _finish(session: Session, outcome: Outcome, annotations: Annotations, run: R
     upload_results(session, evaluation, run.upload)
     folder.finish({**evaluation.scores, **outcome.validation})
     log.info("\n%s\nResults are in %s; open report.html.", summary(evaluation.scores, len(tested)), folder.path)
-    log.info("Next: tubecnn predict checkpoint=%s input=VIDEO", shlex.quote(str(folder.model)))
+    joints = " joints=FILE" if outcome.needs_joints else ""
+    log.info("Next: tubecnn predict checkpoint=%s input=VIDEO%s", shlex.quote(str(folder.model)), joints)

@@ -1,6 +1,7 @@
 """Lightning's Trainers for the stages of one run."""
 
 import logging
+import shlex
 import sys
 import warnings
 from collections.abc import Iterator
@@ -102,15 +103,16 @@ def open_session(config: Config, folder: RunFolder, seed: int) -> Iterator[Sessi
     warnings.filterwarnings("ignore", message=".*LeafSpec|.*`transfer_batch_to_device` in `LightningModule`")
     keep_freed_memory()
     pl.seed_everything(seed)
+    resume = f"resume={shlex.quote(str(folder.path))}"
     with open_loggers(config, folder) as loggers:
         try:
             yield Session(config, folder, loggers)
         except SIGTERMException:  # would exit with 0
-            sys.exit(f"Error: The run was terminated. Go on with resume={folder.path}.")
+            sys.exit(f"Error: The run was terminated. Go on with {resume}.")
         except (KeyboardInterrupt, SystemExit) as error:  # Lightning turns the first into the second
             if not any(isinstance(each, KeyboardInterrupt) for each in (error, error.__context__)):
                 raise
-            log.warning("\nInterrupted. resume=%s goes on from the last validation, if there was one.", folder.path)
+            log.warning("\nInterrupted. %s goes on from the last validation, if there was one.", resume)
             raise KeyboardInterrupt from None
 
 

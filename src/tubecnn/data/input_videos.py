@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
-from tubecnn.data.media import OVERLAY, entries, find_videos, video_ids
+from tubecnn.data.media import entries, find_videos, is_overlay, video_ids
 from tubecnn.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ def videos_at(path: Path) -> dict[str, Path]:
     files = list(find_videos(path)) if path.is_dir() else [path]
     if files == [path]:
         return {video_ids([PurePath(path.resolve().name if path.name in ("", "..") else path.name)])[0]: path}
-    if not (files := [file for file in files if not file.name.lower().endswith(OVERLAY)]):
+    if not (files := [file for file in files if not is_overlay(file)]):
         raise UserError(f"{path} holds no videos and no pictures.")
     if others := list(_passed_over(path, set(files))):
         log.warning("Passing over %d files that are not taken for videos, such as %s.", len(others), others[0])

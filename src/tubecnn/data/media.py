@@ -16,6 +16,10 @@ VIDEOS = {
 }  # fmt: skip
 
 
+def is_overlay(path: PurePath) -> bool:
+    return path.name.lower().endswith(OVERLAY)
+
+
 def entries(folder: Path) -> list[Path]:
     """What a folder holds, less the operating systems' litter, with frame2 before frame10."""
     if not folder.is_dir():

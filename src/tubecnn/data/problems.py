@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from tubecnn.data.checks import MISSING_MEDIA
-from tubecnn.errors import UserError
+from tubecnn.errors import UserError, printable
 from tubecnn.structures import Annotations, Problem
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ def list_problems(problems: Iterable[Problem], examples: int) -> str:
     for kind, found in kinds.items():
         lines += [f"  {kind}: {len(found)}", *(f"    {each.video}: {each.detail}" for each in found[:examples])]
         lines += [f"    and {len(found) - examples} more"] if found[examples:] else []
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))
 
 
 def advice(annotations: Annotations) -> str:

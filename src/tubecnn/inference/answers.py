@@ -1,9 +1,11 @@
 """What a trained model says about a dataset's video, in place of its truth."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tubecnn.data.sources import ClipSource
+from tubecnn.errors import UserError
 from tubecnn.inference.classifier import fused_scores
 from tubecnn.inference.descriptors import Describer
 from tubecnn.inference.detector import Detector
@@ -37,6 +39,8 @@ def with_tubes(video: VideoRecord, tubes: Sequence[Tube]) -> VideoRecord:
 def with_label(video: VideoRecord, scores: Mapping[str, float | None]) -> VideoRecord:
     """With the first class of ``scores``, and nothing of the truth."""
     label, score = next(iter(scores.items()))
+    if score is not None and not math.isfinite(score):
+        raise UserError(f"The model scores {video.id} as {score}: its weights are damaged. Train it again.")
     return replace(with_tubes(video, []), label=label, score=score)
 
 

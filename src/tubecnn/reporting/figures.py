@@ -8,8 +8,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from tubecnn.errors import printable
 from tubecnn.files import write_atomically
-from tubecnn.reporting.tables import printable
 
 
 def shorten(name: str, length: int = 28) -> str:

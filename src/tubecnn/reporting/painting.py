@@ -11,7 +11,7 @@ from typing import NamedTuple
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
-from tubecnn.reporting.tables import printable
+from tubecnn.errors import printable
 from tubecnn.structures import Array, Footage, Tube
 
 Colour = tuple[int, int, int]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from tubecnn.errors import printable
+
 Rows = Sequence[Sequence[object]]
 
 
@@ -18,8 +20,3 @@ def markdown_table(header: Sequence[str], rows: Rows) -> str:
         return f"| {' | '.join(cells)} |"
 
     return "\n".join([line(header), "|---" * len(header) + "|", *map(line, rows)]) + "\n"
-
-
-def printable(text: str) -> str:
-    """Control characters in a name could steer a terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)

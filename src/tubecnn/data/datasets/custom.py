@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeInt, validate_call
 
 from tubecnn.data.cvat import read_cvat
 from tubecnn.data.datasets.act import read_act
-from tubecnn.data.media import OVERLAY, entries, find_videos, video_ids
+from tubecnn.data.media import entries, find_videos, is_overlay, video_ids
 from tubecnn.data.splits import assign_splits, split_named
 from tubecnn.data.tubes_csv import Gaps, read_tubes_csv
 from tubecnn.data.tubes_json import read_tubes
@@ -89,7 +89,7 @@ def _is_cvat(path: Path) -> bool:
 
 def _read_class_folders(root: Path) -> Annotations:
     """``CLASS/video``, or ``SPLIT/CLASS/video``."""
-    paths = [path.relative_to(root) for path in find_videos(root) if not path.name.endswith(OVERLAY)]
+    paths = [path.relative_to(root) for path in find_videos(root) if not is_overlay(path)]
     videos = []
     for name, path in zip(video_ids(paths), paths, strict=True):
         split = split_named(path.parts[0]) if path.parts else None
