@@ -5,11 +5,10 @@ defaults:
   - override /dataset: jhmdb
   - _self_
 
-# Seen one frame in eight, an actor's boxes overlap less and its scores vary more.
+# Eight frames apart, an actor's boxes overlap less.
 linking:
   min_overlap: 0.01
   link_cost: 0.25
-  active_ratio: 0.2
 
 recognition:
   reduction: trend
